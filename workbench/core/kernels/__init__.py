@@ -1,0 +1,1 @@
+"""Programs, kernels, launches and their arguments."""

@@ -1,0 +1,1 @@
+"""Discovery, queues, workers, memory and the back ends."""

@@ -1,0 +1,1 @@
+"""Magics, result cards and widgets: they parse and show, nothing more."""
