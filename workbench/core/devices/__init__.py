@@ -1,0 +1,1 @@
+"""The topology as plain frozen data. Nothing here loads a driver."""

@@ -1,0 +1,67 @@
+"""The devices of this machine. No driver is loaded into this process."""
+
+import os
+import threading
+
+from workbench.core.devices.model import Device, Topology
+from workbench.core.devices.selectors import Selector, inventory, select
+from workbench.core.errors import DeviceError
+from workbench.core.runtime import drivers
+from workbench.core.runtime.survey import survey
+
+_lock = threading.Lock()
+_found: Topology | None = None
+
+
+def topology() -> Topology:
+    """This machine's platforms and devices, and the drivers that are broken. Found once, then kept."""
+    global _found
+    if _found is None:
+        with _lock:
+            if _found is None:
+                _found = survey(drivers.installed())
+    return _found
+
+
+def devices(selector: Selector | None = None) -> list[Device]:
+    """The devices that match a selector, best first; all of them without one."""
+    return select(topology(), selector)
+
+
+def _choose(selector: Selector, source: str = "") -> Device:
+    if matches := devices(selector):
+        return matches[0]
+    wanted = repr(selector) if isinstance(selector, str) else "the scoring function"
+    raise DeviceError(f"No device matches {source}{wanted}.\n{inventory(topology())}")
+
+
+def _default() -> Device:
+    if selector := os.environ.get("WORKBENCH_DEVICE", "").strip():
+        return _choose(selector, "WORKBENCH_DEVICE=")
+    real = [device for device in devices() if not device.simulator]
+    if not real:
+        raise DeviceError(f"There is no OpenCL device to run on.\n{inventory(topology())}")
+    return next((device for device in real if device.kind in ("gpu", "cpu")), real[0])
+
+
+def _here(device: Device) -> Device:
+    for local in topology().devices:
+        if local is device:
+            return device
+        if (local.host, local.driver, local.index) == (device.host, device.driver, device.index):
+            for part in device.parts:
+                local = local.partition(part.counts)[part.index]
+            if (local.name, local.platform) == (device.name, device.platform):
+                return local
+    where = f" of {device.host}" if device.host else ""
+    raise DeviceError(
+        f"Cannot run on {device.name} ({device.id}): it comes from a loaded topology{where}, and is not on "
+        f"this machine. It can only be explored.\n{inventory(topology())}"
+    )
+
+
+def resolve(target: Selector | Device | None = None) -> Device:
+    """The device that a target means. None is WORKBENCH_DEVICE, else the best GPU, else the best CPU."""
+    if target is None:
+        return _default()
+    return _here(target) if isinstance(target, Device) else _choose(target)

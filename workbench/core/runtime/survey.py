@@ -1,0 +1,115 @@
+"""Asking every driver at once, each in a process of its own that may fail, crash or hang."""
+
+import json
+import os
+import subprocess
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from importlib.util import find_spec
+from typing import Any
+
+from workbench.core.devices.describe import Describer
+from workbench.core.devices.model import Platform, Problem, Properties, Topology
+from workbench.core.errors import DeviceError
+from workbench.core.runtime.child import Child, describe_exit, python_command
+from workbench.core.runtime.drivers import NVIDIA_LIBRARY, Driver, library_environment
+
+# NVIDIA's driver takes seconds to start on a machine with many GPUs.
+_DEFAULT_TIMEOUT = 15.0
+_TIMEOUT_VARIABLE = "WORKBENCH_DISCOVERY_TIMEOUT"
+
+
+@dataclass(frozen=True)
+class _Reply:
+    """What a probe printed, and why it stopped early if it did."""
+
+    report: dict[str, Any]
+    failure: str = ""
+
+
+def _timeout() -> float:
+    text = os.environ.get(_TIMEOUT_VARIABLE) or str(_DEFAULT_TIMEOUT)
+    if not text.replace(".", "", 1).isdecimal() or not 0 < float(text) <= 3600:
+        raise DeviceError(f"{_TIMEOUT_VARIABLE} is {text!r}.\nSet it to a number of seconds, up to 3600.")
+    return float(text)
+
+
+def _ask(driver: Driver, timeout: float) -> _Reply:
+    if not driver.library:
+        return _Reply({}, "the file cannot be read, or names no library")
+    # SYCL needs SPIR-V, which these two do not take.
+    sycl = find_spec("dpctl") and not any(name in driver.library for name in ("oclgrind", "libnvidia"))
+    command = python_command("workbench.core.runtime.probe", driver.library, *(["sycl"] if sycl else []))
+    pipe = subprocess.PIPE
+    child = Child(command, env=library_environment(driver.library), stdout=pipe, stderr=pipe)
+    try:
+        output, printed = child.communicate(timeout=timeout)
+        failure = f"it crashed with {describe_exit(child.returncode)}"
+        if last := printed.decode(errors="replace").strip().splitlines()[-1:]:
+            failure += f", saying: {last[0][:300]}"
+    except subprocess.TimeoutExpired as expired:
+        # No waiting for it: a process that is stuck inside the kernel's driver does not die.
+        output, failure = expired.output or b"", f"it did not answer within {timeout:g} s"
+    finally:
+        child.kill()
+    report: dict[str, Any] = {}
+    for line in output.split(b"\n")[:-1]:
+        report |= json.loads(line)
+    complete = ("sycl" if sycl else "platforms") in report
+    return _Reply(report, "" if complete else report.get("error", failure))
+
+
+def _problem(driver: Driver, cause: str) -> Problem:
+    if "libnvidia-opencl" in driver.library:
+        fix = (
+            f"Check that `nvidia-smi` works and that {NVIDIA_LIBRARY} is installed. In a container, "
+            "pass `--gpus all` and set NVIDIA_DRIVER_CAPABILITIES=compute,utility."
+        )
+    elif not driver.origin:
+        fix = "Reinstall it: `pip install --force-reinstall intel-opencl-rt`."
+    elif driver.origin.endswith(".icd"):
+        fix = f"Reinstall this driver, or delete {driver.origin}."
+    else:
+        fix = f"Reinstall this driver, or take it out of {driver.origin}."
+    if "did not answer" in cause:
+        fix += f" If it is only slow, raise {_TIMEOUT_VARIABLE}."
+    return Problem(driver.library or driver.origin, cause.removeprefix(f"{driver.library}: "), fix)
+
+
+def _with_sycl(device: dict[str, Any], reached: list[dict[str, Any]]) -> Properties:
+    # SYCL saw only this driver, and lists its devices in the driver's order.
+    for match in reached:
+        if match["name"].strip() == device.get("CL_DEVICE_NAME", "").strip():
+            reached.remove(match)
+            return Properties(device | {key: value for key, value in match.items() if key != "name"})
+    return Properties(device)
+
+
+def survey(drivers: Sequence[Driver]) -> Topology:
+    """The devices of these drivers, and the drivers that are broken."""
+    timeout = _timeout()
+    pool = ThreadPoolExecutor(len(drivers) or 1, "workbench-discovery")
+    asked = pool.map(lambda driver: _ask(driver, timeout), drivers)
+    pool.shutdown(wait=False)
+    describer = Describer(os.uname().nodename)
+    platforms: list[Platform] = []
+    problems = []
+    files = set()
+    for driver, reply in zip(drivers, asked, strict=True):
+        if "platforms" not in reply.report:
+            problems.append(_problem(driver, reply.failure))
+            continue
+        if reply.report["file"] in files:
+            continue
+        files.add(reply.report["file"])
+        if reply.failure:
+            fix = "Its OpenCL devices work. Reinstall SYCL: `pip install --force-reinstall dpctl`."
+            problems.append(Problem(f"SYCL on {driver.library}", reply.failure, fix))
+        if not reply.report["platforms"] and "libnvidia-opencl" in driver.library:
+            problems.append(_problem(driver, "it finds no GPU"))
+        reached = reply.report.get("sycl", [])
+        for platform in reply.report["platforms"]:
+            devices = [_with_sycl(device, reached) for device in platform["devices"]]
+            platforms.append(describer.platform(driver.library, Properties(platform["properties"]), devices))
+    return Topology(tuple(platforms), tuple(problems))
