@@ -5,6 +5,8 @@ import operator
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from os import PathLike
+from pathlib import Path
 
 from workbench.core.errors import DeviceError
 from workbench.core.units import format_bytes, plural
@@ -234,6 +236,62 @@ class Topology:
     @property
     def devices(self) -> tuple[Device, ...]:
         return tuple(device for platform in self.platforms for device in platform.devices)
+
+    def same_hardware(self) -> dict[str, tuple[str, ...]]:
+        """For each device that is one chip under several drivers, the ids that it has under the others."""
+        chips: dict[tuple[str, str], dict[str, str]] = {}
+        for device in self.devices:
+            if device.hardware:
+                chips.setdefault((device.host, device.hardware), {}).setdefault(device.driver, device.id)
+        return {
+            own: tuple(other for other in chip.values() if other != own)
+            for chip in chips.values()
+            for own in chip.values()
+            if len(chip) > 1
+        }
+
+    # The modules behind the methods below import this one, and are not needed to run a kernel.
+
+    def to_json(self) -> str:
+        """JSON text from which `from_json` makes an equal topology."""
+        from workbench.core.devices import storage
+
+        return storage.write(self)
+
+    def to_hicr(self) -> str:
+        """JSON text in the format of HiCR, which keeps each device's kind, compute units and memory."""
+        from workbench.core.devices import hicr
+
+        return hicr.write(self)
+
+    @staticmethod
+    def from_json(text: str | bytes | PathLike[str]) -> "Topology":
+        """Read what `to_json`, `to_hicr` or HiCR wrote, from its text or from a `Path`."""
+        from workbench.core.devices import storage
+
+        return storage.read(text)
+
+    @staticmethod
+    def sample() -> "Topology":
+        """The recorded topology of a machine with an NVIDIA H100, to explore without a GPU."""
+        return Topology.from_json(Path(__file__).with_name("samples") / "h100.json")
+
+    def merge(self, other: "Topology") -> "Topology":
+        """The devices of both. One that is in both is listed once; an id that is taken gets a suffix."""
+        from workbench.core.devices import combine
+
+        return combine.merge(self, other)
+
+    def satisfies(self, request: "Topology") -> bool:
+        """Whether each device of `request` has its own match here: the same kind, and no smaller."""
+        from workbench.core.devices import combine
+
+        return combine.satisfies(self, request)
+
+    def __str__(self) -> str:
+        from workbench.core.devices import outline
+
+        return outline.text(self)
 
     def __repr__(self) -> str:
         broken = f", {plural(len(self.problems), 'driver problem')}" if self.problems else ""

@@ -1,9 +1,9 @@
 """Choosing devices by kind, vendor, id, name or score."""
 
 import math
-import numbers
 import re
 from collections.abc import Callable, Iterable, Sequence
+from typing import SupportsFloat
 
 from workbench.core.devices.model import KINDS, VENDOR_IDS, Device, Topology
 from workbench.core.errors import DeviceError
@@ -37,7 +37,7 @@ def _by_score(ranked: Sequence[Device], score: Callable[[Device], float]) -> lis
     scored = []
     for device in ranked:
         value: object = score(device)
-        if not isinstance(value, numbers.Real) or math.isnan(value):
+        if not isinstance(value, SupportsFloat) or math.isnan(value):
             raise DeviceError(
                 f"The selector returned {value!r} for {device.id}.\n"
                 "Return a number: the highest wins, and a negative one rejects the device."

@@ -1,7 +1,9 @@
 """The devices of this machine. No driver is loaded into this process."""
 
+import importlib
 import os
 import threading
+from dataclasses import replace
 
 from workbench.core.devices.model import Device, Topology
 from workbench.core.devices.selectors import Selector, inventory, select
@@ -21,6 +23,27 @@ def topology() -> Topology:
             if _found is None:
                 _found = survey(drivers.installed())
     return _found
+
+
+def _identity(device: Device) -> tuple[object, ...]:
+    return device.id, device.driver, device.index, device.name, device.apis, device.compute_units
+
+
+def refresh() -> Topology:
+    """Ask the drivers again, to find one that was installed or mended since. Devices keep their ids."""
+    global _found
+    with _lock:
+        importlib.invalidate_caches()
+        known = {_identity(device): device for device in _found.devices} if _found else {}
+        working = {device.driver for device in known.values()}
+        fresh = survey(sorted(drivers.installed(), key=lambda driver: driver.library not in working))
+        # Some properties, such as free memory, move. An unchanged device stays equal to itself.
+        platforms = (
+            replace(platform, devices=tuple(known.get(_identity(d), d) for d in platform.devices))
+            for platform in fresh.platforms
+        )
+        _found = replace(fresh, platforms=tuple(platforms))
+        return _found
 
 
 def devices(selector: Selector | None = None) -> list[Device]:
@@ -44,7 +67,8 @@ def _default() -> Device:
     return next((device for device in real if device.kind in ("gpu", "cpu")), real[0])
 
 
-def _here(device: Device) -> Device:
+def find(device: Device) -> Device | None:
+    """This machine's own record of a device from any topology; None if it is not here."""
     for local in topology().devices:
         if local is device:
             return device
@@ -53,6 +77,12 @@ def _here(device: Device) -> Device:
                 local = local.partition(part.counts)[part.index]
             if (local.name, local.platform) == (device.name, device.platform):
                 return local
+    return None
+
+
+def _here(device: Device) -> Device:
+    if local := find(device):
+        return local
     where = f" of {device.host}" if device.host else ""
     raise DeviceError(
         f"Cannot run on {device.name} ({device.id}): it comes from a loaded topology{where}, and is not on "

@@ -101,7 +101,6 @@ def library_environment(library: str) -> dict[str, str]:
     # ocl-icd (pyopencl) takes a library in OCL_ICD_VENDORS. Khronos's loader (dpctl) finds no folder
     # there and reads OCL_ICD_FILENAMES. A recent ocl-icd reads both and lists the platform twice.
     variables = {**os.environ, "OCL_ICD_VENDORS": library, "OCL_ICD_FILENAMES": library}
-    variables["ONEAPI_DEVICE_SELECTOR"] = "opencl:*"
     if (folder := os.path.dirname(library)) in _NVIDIA_FOLDERS:
         # The driver loads libcuda and its compiler by name.
         variables["LD_LIBRARY_PATH"] = os.pathsep.join([*_paths("LD_LIBRARY_PATH"), folder])

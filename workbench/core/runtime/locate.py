@@ -1,6 +1,7 @@
 """From a `Device` to the driver's own object. Only workers import this."""
 
 import functools
+from typing import Any
 
 import pyopencl as cl
 
@@ -12,7 +13,8 @@ from workbench.core.errors import DeviceError
 def _partition(parent: cl.Device, counts: tuple[int, ...]) -> list[cl.Device]:
     # Cached for good: a driver may not outlive the release of a sub-device that a context still uses.
     by = cl.device_partition_property
-    return list(parent.create_sub_devices([by.BY_COUNTS, *counts, by.BY_COUNTS_LIST_END]))
+    request: list[Any] = [by.BY_COUNTS, *counts, by.BY_COUNTS_LIST_END]
+    return list(parent.create_sub_devices(request))
 
 
 def open_device(device: Device) -> cl.Device:

@@ -9,7 +9,8 @@ import json
 import os
 import sys
 from collections.abc import Callable, Iterator
-from ctypes import CFUNCTYPE, POINTER, byref, c_char_p, c_int, c_size_t, c_uint, c_ulong, c_void_p
+from ctypes import CFUNCTYPE, POINTER, byref, c_bool, c_char_p, c_int, c_size_t, c_uint, c_ulong, c_void_p
+from typing import Any
 
 from workbench.core.runtime.queries import Answer, answers
 
@@ -20,6 +21,14 @@ _GetDevices = CFUNCTYPE(c_int, c_void_p, c_ulong, c_uint, c_void_p, c_void_p)
 _GetPlatforms = CFUNCTYPE(c_int, c_uint, c_void_p, c_void_p)
 _ALL_TYPES = 0xFFFFFFFF
 _NONE_FOUND = (-1, -1001)  # CL_DEVICE_NOT_FOUND, CL_PLATFORM_NOT_FOUND_KHR
+# From dpctl_sycl_enum_types.h: DPCTL_OPENCL | DPCTL_ALL, and DPCTLSyclAspectType from 1.
+_SYCL_OPENCL_DEVICES = 1 << 18 | 0x3F
+_ASPECTS = (
+    *("cpu", "gpu", "accelerator", "custom", "fp16", "fp64", "atomic64", "image"),
+    *("online_compiler", "online_linker", "queue_profiling"),
+    *(f"usm_{kind}_allocations" for kind in ("device", "host", "shared", "system")),
+    *("usm_atomic_host_allocations", "usm_atomic_shared_allocations", "host_debuggable", "emulated"),
+)
 
 
 def _function(handle: int, slot: int) -> int:
@@ -63,28 +72,29 @@ def _entry_point(library: str) -> int:
 def _file_of(address: int) -> str:
     info = (c_char_p * 4)()  # Dl_info, whose first member is the file's name
     ctypes.CDLL(None).dladdr(c_void_p(address), info)
-    return os.path.realpath(os.fsdecode(info[0]))
+    return os.path.realpath(os.fsdecode(info[0] or b""))
 
 
-def _sycl_devices() -> list[dict[str, Answer]]:
-    import dpctl
+def _sycl_devices(interface: str) -> list[dict[str, Answer]]:
+    # dpctl's C library answers in a quarter of the time that importing dpctl, and with it NumPy, takes.
+    library = ctypes.CDLL(interface)
 
-    return [
-        {
-            "name": device.name,
-            "SYCL_BACKEND": device.backend.name,
-            "SYCL_ASPECTS": [
-                name.removeprefix("has_aspect_")
-                for name in dir(device)
-                if name.startswith("has_aspect_") and getattr(device, name)
-            ],
-            "SYCL_SUB_GROUP_SIZES": device.sub_group_sizes,
-        }
-        for device in dpctl.get_devices(backend="opencl")
-    ]
+    def call(name: str, result: type, *arguments: object) -> Any:
+        function = getattr(library, f"DPCTL{name}")
+        function.restype = result
+        return function(*arguments)
+
+    found: list[dict[str, Answer]] = []
+    vector = c_void_p(call("DeviceMgr_GetDevices", c_void_p, _SYCL_OPENCL_DEVICES))
+    for index in range(call("DeviceVector_Size", c_size_t, vector)):
+        device = c_void_p(call("DeviceVector_GetAt", c_void_p, vector, c_size_t(index)))
+        aspects = [name for i, name in enumerate(_ASPECTS, 1) if call("Device_HasAspect", c_bool, device, i)]
+        name = (call("Device_GetName", c_char_p, device) or b"").decode(errors="replace")
+        found.append({"name": name, "SYCL_BACKEND": "opencl", "SYCL_ASPECTS": aspects})
+    return found
 
 
-def _reports(library: str, sycl: bool) -> Iterator[dict[str, object]]:
+def _reports(library: str, sycl: str) -> Iterator[dict[str, object]]:
     entry = _entry_point(library)
     platforms = []
     for platform in _handles(_GetPlatforms(entry)):
@@ -94,17 +104,18 @@ def _reports(library: str, sycl: bool) -> Iterator[dict[str, object]]:
     yield {"file": _file_of(entry), "platforms": platforms}
     # SYCL comes second, so that its failure costs no OpenCL device.
     if sycl:
-        yield {"sycl": _sycl_devices()}
+        yield {"sycl": _sycl_devices(sycl)}
 
 
-def main(library: str, *apis: str) -> None:
+def main(library: str, sycl: str = "") -> None:
+    """Describe the driver `library`; `sycl` is dpctl's C library, if SYCL should be asked too."""
     # Whatever the driver prints goes to stderr.
     with os.fdopen(os.dup(1), "w") as out:
         os.dup2(2, 1)
         try:
-            for report in _reports(library, "sycl" in apis):
+            for report in _reports(library, sycl):
                 print(json.dumps(report), file=out, flush=True)
-        except (OSError, ImportError) as error:
+        except (OSError, AttributeError) as error:
             print(json.dumps({"error": str(error)}), file=out)
     os._exit(0)  # Unloading a driver is slow, and may hang.
 

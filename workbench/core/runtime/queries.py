@@ -4,7 +4,6 @@ import os
 import struct
 from collections.abc import Callable
 
-# The probe imports this module on the way to a first result, so it leaves out the model and `typing`.
 Answer = str | int | bool | list[int] | list[str]
 Ask = Callable[[int], bytes | None]
 

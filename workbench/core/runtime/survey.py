@@ -35,12 +35,19 @@ def _timeout() -> float:
     return float(text)
 
 
+def _sycl_interface() -> str:
+    spec = find_spec("dpctl")
+    return (
+        os.path.join(os.path.dirname(spec.origin), "libDPCTLSyclInterface.so") if spec and spec.origin else ""
+    )
+
+
 def _ask(driver: Driver, timeout: float) -> _Reply:
     if not driver.library:
         return _Reply({}, "the file cannot be read, or names no library")
-    # SYCL needs SPIR-V, which these two do not take.
-    sycl = find_spec("dpctl") and not any(name in driver.library for name in ("oclgrind", "libnvidia"))
-    command = python_command("workbench.core.runtime.probe", driver.library, *(["sycl"] if sycl else []))
+    # SYCL's run-time library has no use for these two, and starting NVIDIA's driver again is slow.
+    sycl = "" if any(name in driver.library for name in ("oclgrind", "libnvidia")) else _sycl_interface()
+    command = python_command("workbench.core.runtime.probe", driver.library, sycl)
     pipe = subprocess.PIPE
     child = Child(command, env=library_environment(driver.library), stdout=pipe, stderr=pipe)
     try:

@@ -1,0 +1,83 @@
+"""A topology as a tree of short lines, for terminals and saved notebooks."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from workbench.core.devices.glossary import readable
+from workbench.core.devices.model import Device, Platform, Topology
+from workbench.core.units import format_bytes, plural
+
+KIND_NAMES = {"cpu": "CPU", "gpu": "GPU", "accelerator": "accelerator", "custom": "custom"}
+
+
+@dataclass(frozen=True)
+class Node:
+    title: str
+    note: str = ""
+    children: Sequence["Node"] = ()
+
+
+def kind_name(device: Device) -> str:
+    return "simulator" if device.simulator else KIND_NAMES[device.kind]
+
+
+def platform_version(platform: Platform) -> str:
+    """`OpenCL 3.0 CUDA 13.0.97`, without the list of build options that PoCL appends."""
+    return " ".join(platform.version.split()[:4])
+
+
+def features(device: Device) -> list[str]:
+    """`OpenCL 3.0`, `SYCL`, `fp64` and the like."""
+    offered = {
+        "OpenCL {}.{}".format(*device.version): any(device.version),
+        "SYCL": "sycl" in device.apis,
+        "fp64": device.fp64,
+        "fp16": device.fp16,
+        "images": device.properties.number("CL_DEVICE_IMAGE_SUPPORT"),
+        "shares host memory": device.shares_host_memory,
+    }
+    return [name for name, present in offered.items() if present]
+
+
+def _device(device: Device, same: Sequence[str], properties: bool) -> Node:
+    # SVM and USM kinds all have the size of global memory.
+    ways = [space.kind for space in device.memory_spaces if space.kind.startswith(("svm-", "usm-"))]
+    sized = [f"{s.kind} {format_bytes(s.size)}" for s in device.memory_spaces if s.kind not in ways]
+    group = device.properties.number("CL_DEVICE_MAX_WORK_GROUP_SIZE")
+    lines = [
+        plural(device.compute_units, "compute unit") + (f", work-groups of up to {group}" if group else ""),
+        ", ".join(sized),
+        ", ".join(ways),
+        ", ".join(features(device)),
+        f"the same hardware as {', '.join(same)}" if same else "",
+    ]
+    children = [Node(line) for line in lines if line]
+    if properties:
+        children += [Node(f"{name}: {readable(name, value)}") for name, value in device.properties.items()]
+    return Node(device.name, f"{kind_name(device)}, {device.id}", children)
+
+
+def nodes(topology: Topology, *, properties: bool = False) -> list[Node]:
+    same = topology.same_hardware()
+    found = [
+        Node(p.name, platform_version(p), [_device(d, same.get(d.id, ()), properties) for d in p.devices])
+        for p in topology.platforms
+    ]
+    found += [Node(f"Broken driver {p.driver}", "", (Node(p.cause), Node(p.fix))) for p in topology.problems]
+    return found or [Node("No OpenCL driver was found. `workbench doctor` says how to get one.")]
+
+
+def printable(line: str) -> str:
+    """A driver's or a file's text, with control characters spelled out so that no terminal obeys them."""
+    return line if line.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in line)
+
+
+def _lines(node: Node, lead: str, indent: str) -> Iterator[str]:
+    yield lead + printable(f"{node.title}  ({node.note})" if node.note else node.title)
+    for position, child in enumerate(node.children, 1):
+        branch, below = ("└─ ", "   ") if position == len(node.children) else ("├─ ", "│  ")
+        yield from _lines(child, indent + branch, indent + below)
+
+
+def text(topology: Topology, *, properties: bool = False) -> str:
+    return "\n".join(line for node in nodes(topology, properties=properties) for line in _lines(node, "", ""))
