@@ -112,4 +112,7 @@ def answers(ask: Ask, *, platform: bool) -> dict[str, Answer]:
                 found[name] = _READERS[reader](raw)
             except struct.error:
                 found[name] = raw.hex()
+    if found.get("CL_DEVICE_LUID_VALID_KHR") is False:
+        # NVIDIA answers with stray bytes then, which differ from run to run.
+        found["CL_DEVICE_LUID_KHR"] = "0000-000000000000"
     return found
