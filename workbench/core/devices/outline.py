@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from workbench.core.devices.glossary import readable
-from workbench.core.devices.model import Device, Platform, Topology
+from workbench.core.devices.model import Device, MemorySpace, Platform, Topology
 from workbench.core.units import format_bytes, plural
 
 KIND_NAMES = {"cpu": "CPU", "gpu": "GPU", "accelerator": "accelerator", "custom": "custom"}
@@ -39,14 +39,18 @@ def features(device: Device) -> list[str]:
     return [name for name, present in offered.items() if present]
 
 
-def _device(device: Device, same: Sequence[str], properties: bool) -> Node:
-    # SVM and USM kinds all have the size of global memory.
+def spaces(device: Device) -> tuple[list[MemorySpace], list[str]]:
+    """The spaces with a size of their own, and the kinds of SVM and USM, which all have global memory's."""
     ways = [space.kind for space in device.memory_spaces if space.kind.startswith(("svm-", "usm-"))]
-    sized = [f"{s.kind} {format_bytes(s.size)}" for s in device.memory_spaces if s.kind not in ways]
+    return [space for space in device.memory_spaces if not space.kind.startswith(("svm-", "usm-"))], ways
+
+
+def _device(device: Device, same: Sequence[str], properties: bool) -> Node:
+    sized, ways = spaces(device)
     group = device.properties.number("CL_DEVICE_MAX_WORK_GROUP_SIZE")
     lines = [
         plural(device.compute_units, "compute unit") + (f", work-groups of up to {group}" if group else ""),
-        ", ".join(sized),
+        ", ".join(f"{space.kind} {format_bytes(space.size)}" for space in sized),
         ", ".join(ways),
         ", ".join(features(device)),
         f"the same hardware as {', '.join(same)}" if same else "",

@@ -1,0 +1,78 @@
+"""A device that is chosen with the mouse takes effect between cells, never inside a running one."""
+
+import sys
+import threading
+import traceback
+from types import FrameType
+
+from IPython.core.getipython import get_ipython
+from IPython.core.interactiveshell import InteractiveShell
+
+from workbench.core.devices.model import Device
+from workbench.core.runtime import queues
+
+_RUN_CELL = InteractiveShell.run_cell_async.__code__
+
+_lock = threading.RLock()
+_pending: Device | None = None
+_in_cell = False
+
+
+def _depth(frame: FrameType) -> int:
+    return sum(caller.f_code is _RUN_CELL for caller, _ in traceback.walk_stack(frame))
+
+
+def _cells_on_stacks() -> int:
+    """Cells that run now. Events cannot count them: %%capture nests cells, and we may start inside one."""
+    return sum(map(_depth, sys._current_frames().values()))
+
+
+def _apply() -> None:
+    global _pending
+    device, _pending = _pending, None
+    if device is not None:
+        queues.use(device)
+
+
+def _before_cell(_info: object) -> None:
+    global _in_cell
+    with _lock:
+        _in_cell = True
+        if _pending is not None and _cells_on_stacks() <= 1:
+            _apply()
+
+
+def _after_cell(_result: object) -> None:
+    global _in_cell
+    with _lock:
+        if not _depth(sys._getframe()):
+            _in_cell = False
+        if _pending is not None and not cell_is_running():
+            _apply()
+
+
+def watch_cells() -> None:
+    """Follow the cells of the running IPython, if there is one. Calling it again does nothing."""
+    shell = get_ipython()  # type: ignore[no-untyped-call]
+    if shell is not None and _before_cell not in shell.events.callbacks["pre_run_cell"]:
+        shell.events.register("pre_run_cell", _before_cell)
+        shell.events.register("post_run_cell", _after_cell)
+
+
+def cell_is_running() -> bool:
+    # A cell that awaits is on no stack, which is what the flag is for.
+    return _in_cell or _cells_on_stacks() > 0
+
+
+def choose(device: Device) -> None:
+    """Make this the current device: now if no cell is running, else when the cell ends."""
+    global _pending
+    with _lock:
+        _pending = device
+        if not cell_is_running():
+            _apply()
+
+
+def pending() -> Device | None:
+    """The device that is waiting for the running cell to end."""
+    return _pending

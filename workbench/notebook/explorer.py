@@ -1,0 +1,62 @@
+"""The device explorer as a widget."""
+
+from pathlib import Path
+from typing import Any
+
+import anywidget
+import traitlets
+from IPython.display import publish_display_data
+
+from workbench.core.devices.model import Topology
+from workbench.notebook.explorer_content import static_tree
+from workbench.notebook.explorer_feed import Feed
+
+_STATIC = Path(__file__).with_name("static")
+
+
+class Explorer(anywidget.AnyWidget):
+    """A live tree of devices. Clicking one makes it the current device."""
+
+    _esm = (_STATIC / "explorer.js").read_text(encoding="utf-8")
+    _css = (_STATIC / "explorer.css").read_text(encoding="utf-8")
+    # The view draws this before any round trip, which a busy or absent kernel would not answer.
+    initial = traitlets.Dict().tag(sync=True)
+    _feed: Feed | None = None
+
+    def __init__(self, topology: Topology | None = None) -> None:
+        self._feed = feed = Feed(self.send, topology)
+        super().__init__(initial=feed.overview())
+        self.on_msg(lambda _widget, message, _buffers: feed.receive(message))
+
+    @property
+    def topology(self) -> Topology:
+        assert self._feed
+        return self._feed.topology
+
+    def close(self) -> None:
+        if self._feed:
+            self._feed.close()
+        super().close()
+
+    def __repr__(self) -> str:
+        return str(self.topology)
+
+    def _repr_mimebundle_(self, **kwargs: Any) -> tuple[dict[str, Any], dict[str, Any]]:
+        assert self._feed
+        self._feed.expect_view()
+        data, metadata = super()._repr_mimebundle_(**kwargs) or ({}, {})
+        return data | {"text/plain": repr(self), "text/html": static_tree(self.topology)}, metadata
+
+    def _ipython_display_(self) -> None:
+        data, metadata = self._repr_mimebundle_()
+        # In a reopened notebook JupyterLab shows a lost widget as an error, not as the bundle's HTML.
+        # This hidden copy of the tree stands in for it then.
+        style = (_STATIC / "explorer_saved.css").read_text(encoding="utf-8")
+        stand_in = f'<style>{style}</style><div class="wbx-saved" hidden>{data["text/html"]}</div>'
+        publish_display_data({"text/html": stand_in})  # type: ignore[no-untyped-call]
+        publish_display_data(data, metadata)  # type: ignore[no-untyped-call]
+
+
+def explorer(topology: Topology | None = None) -> Explorer:
+    """A live tree of this machine's devices, or of another topology. Clicking a device chooses the queue."""
+    return Explorer(topology)
