@@ -53,7 +53,7 @@ def _after_cell(_result: object) -> None:
 
 def watch_cells() -> None:
     """Follow the cells of the running IPython, if there is one. Calling it again does nothing."""
-    shell = get_ipython()  # type: ignore[no-untyped-call]
+    shell = get_ipython()
     if shell is not None and _before_cell not in shell.events.callbacks["pre_run_cell"]:
         shell.events.register("pre_run_cell", _before_cell)
         shell.events.register("post_run_cell", _after_cell)

@@ -18,8 +18,8 @@ H100, CPU = select(SAMPLE)
 HICR = (
     '{"Devices":[{"Type":"OpenCL GPU","Device Type":"OpenCL GPU","Device Identifier":0,"Compute Resources":'
     '[{"Type":"OpenCL GPU Processing Unit","Compute Resource Type":"OpenCL GPU Processing Unit"}],'
-    '"Memory Spaces":[{"Type":"OpenCL GPU RAM","Memory Space Type":"OpenCL GPU RAM","Size":1024,"Usage":0}]}],'
-    '"Metadata":null}'
+    '"Memory Spaces":[{"Type":"OpenCL GPU RAM","Memory Space Type":"OpenCL GPU RAM","Size":1024,'
+    '"Usage":0}]}],"Metadata":null}'
 )
 NEWER_HICR = (
     '{"Devices":[{"Type":"","Device Type":"OpenCL GPU","Device Identifier":0,"Compute Resources":'

@@ -13,6 +13,10 @@ Selector = str | Callable[[Device], float]
 _BY_KIND = re.compile(rf"(?:({'|'.join(VENDOR_IDS)})-)?({'|'.join(KINDS)})(?::(\d{{1,9}}))?")
 _SUB_DEVICE = re.compile(r"(.+)/((?:\d{1,4}x)?\d{1,4}(?:\+(?:\d{1,4}x)?\d{1,4}){0,999})\.(\d{1,4})")
 _MOST_LISTED = 16
+INSTALL_A_DRIVER = (
+    "Install an OpenCL driver: `pip install intel-opencl-rt` on x86-64, the system package "
+    "pocl-opencl-icd on any CPU, or your GPU's driver."
+)
 
 
 def _rank(device: Device) -> tuple[object, ...]:
@@ -96,8 +100,5 @@ def inventory(topology: Topology) -> str:
         lines.append(f"  and {len(ranked) - _MOST_LISTED} more")
     lines += [f"Broken driver {problem}" for problem in topology.problems]
     if all(device.simulator for device in ranked):
-        lines.append(
-            "Install an OpenCL driver: `pip install intel-opencl-rt` on x86-64, the pocl-opencl-icd "
-            "package on any CPU, or your GPU's driver. `workbench doctor` checks them."
-        )
+        lines.append(f"{INSTALL_A_DRIVER} Then run `workbench doctor`.")
     return "\n".join(lines)

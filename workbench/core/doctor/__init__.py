@@ -1,0 +1,1 @@
+"""Finding out whether this machine can run kernels, and what to do if not."""
