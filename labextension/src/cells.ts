@@ -43,13 +43,15 @@ class Watcher {
         this.onRun(runs, model);
         this.onOutput();
       } else if (view.hasFocus) {
-        this.schedule();
+        this.schedule(0);
       }
     });
   }
 
-  update({ docChanged }: ViewUpdate): void {
-    if (docChanged) this.schedule();
+  update({ docChanged, focusChanged, view }: ViewUpdate): void {
+    if (docChanged) this.schedule(PAUSE_MS);
+    // This also has the compiler warm by the time of the first edit.
+    else if (focusChanged && view.hasFocus) this.schedule(0);
   }
 
   destroy(): void {
@@ -63,14 +65,15 @@ class Watcher {
     this.build?.abort();
   }
 
-  private schedule(): void {
+  private schedule(delay: number): void {
     this.cancel();
-    this.pause = setTimeout(() => void this.check(), PAUSE_MS);
+    this.pause = setTimeout(() => void this.check(), delay);
   }
 
   private async check(): Promise<void> {
     const { signal } = (this.build = new AbortController());
-    const diagnostics = await this.findLink(this.view)?.diagnose(this.view.state.doc.toString(), signal);
+    const source = this.view.state.doc.toString();
+    const diagnostics = await this.findLink(this.view)?.diagnose(this.model.id, source, signal);
     if (diagnostics && !signal.aborted) {
       this.view.dispatch({ effects: setMarks.of({ origin: "typing", diagnostics }) });
     }

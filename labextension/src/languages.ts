@@ -16,7 +16,8 @@ export type Lang = "opencl" | "sycl";
 const MAGIC = /^\s*(?:\/\/ ?)?%%clkernel(?=\s|$)/;
 const LANG_FLAG = /\s--lang[\s=]+(opencl|sycl)\b/;
 const COMMENT = /\/\/.*|\/\*[^]*?(?:\*\/|$)/g;
-const SIGN_OF_SYCL = /\bsycl\s*::|\bnamespace\s+sycl\b|[</]sycl\.hpp|<sycl\//;
+// The same signs as in language_of, in workbench/core/kernels/program.py.
+const SIGN_OF_SYCL = /\bsycl\s*::|\bnamespace\s+(?:cl::)?sycl\b|<(?:CL\/|sycl\/)?sycl\.hpp>|\bnd_item\s*</;
 const NUMBER = /^(?:0x[\da-f.]+(?:p[-+]?\d+)?|0b[01]+|(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)[fhlu]*/i;
 const BLOCK_KEYWORDS = "case catch class do else for if struct switch try while".split(" ");
 

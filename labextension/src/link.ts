@@ -24,7 +24,7 @@ type Incoming =
 type Outgoing =
   | { type: "hello" }
   | { type: "use"; device: string }
-  | { type: "diagnose"; id: string; source: string }
+  | { type: "diagnose"; id: string; cell: string; source: string }
   | { type: "explorer"; message: object };
 
 type Context = NotebookPanel["context"];
@@ -74,7 +74,7 @@ export class Link {
   }
 
   /** What the compiler says of a cell's text, or null if the question is withdrawn or the link is down. */
-  diagnose(source: string, signal: AbortSignal): Promise<Diagnostic[] | null> {
+  diagnose(cell: string, source: string, signal: AbortSignal): Promise<Diagnostic[] | null> {
     const session = this.context.sessionContext;
     const id = UUID.uuid4();
     return new Promise((resolve) => {
@@ -87,7 +87,7 @@ export class Link {
       const askIfIdle = () => {
         if (this.kernel?.status !== "idle") return;
         session.statusChanged.disconnect(askIfIdle, signal);
-        this.send({ type: "diagnose", id, source });
+        this.send({ type: "diagnose", id, cell, source });
       };
       this.received.connect((_, message) => {
         if (message.type === "diagnostics" && message.id === id) finish(message.diagnostics);
