@@ -1,0 +1,1 @@
+"""SYCL: kernels from the run-time compiler, and programs and host functions from a full one."""

@@ -1,0 +1,85 @@
+"""The text that the run-time compiler gets: a tier of headers, the user's source and its entry points."""
+
+import re
+from collections.abc import Mapping, Sequence
+from itertools import takewhile
+
+from ..messages import BuildRequest
+from ..source import INCLUDE
+from .functions import PROPERTY, Function
+from .logs import GENERATED, SOURCE, file_names
+
+# The tier stands in for these. The first also gives SYCL 1.2.1's namespace.
+_OLD_HEADER, _HEADER = "CL/sycl.hpp", "sycl/sycl.hpp"
+_DIMENSIONS = re.compile(r"nd_range_kernel <(.*)> \)")
+# Macros that configure the headers, and so must come before them.
+_CONFIGURATION = re.compile(r"^#define (?:_*SYCL_|__INTEL_|_GLIBCXX_|NDEBUG\b).*\n", re.MULTILINE)
+
+
+def configuration(preprocessed: str) -> str:
+    """The source's own definitions of macros that SYCL's headers read."""
+    return "".join(_CONFIGURATION.findall(preprocessed))
+
+
+def user_file(request: BuildRequest, header: str | None) -> str:
+    """A header's text, or the source's, with every line in its place."""
+    flat = {name: file for file, name in file_names(request).items()}
+    replacements = {
+        _HEADER: "",
+        "sycl/ext/oneapi/group_local_memory.hpp": "",
+        _OLD_HEADER: "namespace cl { namespace sycl = ::sycl; }",
+    }
+    text = request.source.relinked(header, flat.__getitem__)
+    return (
+        INCLUDE.sub(lambda match: replacements.get(match["quoted"] or match["angled"], match[0]), text) + "\n"
+    )
+
+
+def kernel_name(function: Function) -> str:
+    """The name of a function's entry point, as the driver knows it."""
+    return f"__sycl_kernel_{function.name}_entry"
+
+
+def _entry_point(index: int, function: Function, local: int) -> str:
+    entry, attributes = f"workbench_entry_{index}", " ".join(function.attributes)
+    arguments = f"{index}, {function.spelling}, {local}ull"
+    if function.leading:
+        maker = f"with_item<{arguments}>"
+        attributes += (
+            f" {PROPERTY}((::workbench::oneapi::experimental::nd_range_kernel<{entry}::dimensions>))"
+        )
+    else:
+        declared = (match[1] for match in map(_DIMENSIONS.search, function.attributes) if match)
+        maker = f"without_item<{arguments}, ({next(declared, 0)})>"
+    names = [f"workbench_{number}" for number in range(len(function.parameters) - function.leading)]
+    parameters = ", ".join(f"{entry}::passed<{number}> {name}" for number, name in enumerate(names))
+    # Attributes may name constants of the function's namespace.
+    scope = list(takewhile(bool, function.scope))
+    return (
+        f"{''.join(f'namespace {name} {{ ' for name in scope)}"
+        f"using {entry} = decltype(::workbench::{maker}({function.spelling}));\n"
+        f'extern "C" {attributes} void {function.name}_entry({parameters}) {{ {entry}::call({", ".join(names)}); }}'
+        f"{' }' * len(scope)}\n"
+    )
+
+
+def translation_unit(
+    request: BuildRequest, prelude: str, functions: Sequence[Function], local: Mapping[int, int]
+) -> tuple[str, dict[str, str]]:
+    """The main text and the files that it includes. The log ignores `#line`, so each part is a file.
+
+    `local` maps a function's index to a bit for each plain pointer that is to get local memory.
+    """
+    files = {file: user_file(request, name) for file, name in file_names(request).items()}
+    files[GENERATED] = "".join(
+        _entry_point(i, function, local.get(i, 0)) for i, function in enumerate(functions)
+    )
+    macros = "".join(f"#define {name} {value}\n" for name, value in request.defines)
+    # The first declaration ends what is precompiled. Macros come after it: `-D N=8` would break the headers.
+    # With its property switched off, a kernel in oneAPI's form is compiled once, in its entry point.
+    text = (
+        f'{prelude}namespace workbench {{}}\n#pragma push_macro("{PROPERTY}")\n'
+        f'#undef {PROPERTY}\n#define {PROPERTY}(...)\n{macros}#include "{SOURCE}"\n'
+        f'#pragma pop_macro("{PROPERTY}")\n#include "{GENERATED}"\n'
+    )
+    return text, files

@@ -1,0 +1,4 @@
+// Indexing only.
+#pragma once
+
+#include <workbench/kernel.hpp>
