@@ -1,0 +1,102 @@
+"""A job in the worker: its kernels, with their arguments bound to memory."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from .backend import DeviceKernel, Operand
+from .messages import BufferSpec, Overrun, Step
+from .opencl.context import Context
+from .opencl.images import ImageOperand
+from .opencl.memory import Block, BufferOperand
+
+# Enough queued launches to keep a GPU fed, and few enough to keep their events small.
+MOST_QUEUED = 256
+
+
+class Loaded:
+    """`upload`, `download` and `restore` only queue their work; `execute` and `finish` wait for it."""
+
+    def __init__(
+        self,
+        context: Context,
+        blocks: Mapping[int, Block],
+        programs: Mapping[str, Mapping[str, DeviceKernel]],
+        buffers: list[BufferSpec],
+        steps: list[Step],
+    ) -> None:
+        self.context = context
+        self.finish = context.finish
+        self.operands: list[Operand] = [
+            BufferOperand(blocks[block], size, writable)
+            if image is None
+            else ImageOperand(blocks[block], size, writable, image)
+            for block, size, writable, image in buffers
+        ]
+        self.steps = [
+            (programs[key][name], ([self.operands[a] if type(a) is int else a for a in arguments], *ranges))
+            for key, name, arguments, *ranges in steps
+        ]
+        self.transfers = any(operand.transfers for operand in self.operands)
+        self._written = [(index, operand) for index, operand in enumerate(self.operands) if operand.writable]
+        self._restorers: list[Callable[[], None]] = []
+
+    def upload(self) -> None:
+        for operand in self.operands:
+            operand.upload()
+
+    def download(self) -> None:
+        for _, operand in self._written:
+            operand.download()
+
+    def execute(self, repeat: int = 1, then: Callable[[], None] | None = None) -> list[float]:
+        """Run the steps `repeat` times, and return each step's total time on the device.
+
+        `then` queues more work behind the kernels, which saves a wait.
+        """
+        seconds = [0.0] * len(self.steps)
+        queued: list[tuple[int, DeviceKernel, Any]] = []
+        for _ in range(repeat):
+            for index, (kernel, arguments) in enumerate(self.steps):
+                # Each language has a queue of its own, and nothing orders the two.
+                if queued and (len(queued) == MOST_QUEUED or type(kernel) is not type(queued[-1][1])):
+                    _wait(queued, seconds)
+                queued.append((index, kernel, kernel.enqueue(*arguments)))  # type: ignore[arg-type]
+        if then is not None:
+            then()
+            self.finish()
+        _wait(queued, seconds)
+        return seconds
+
+    def snapshot(self) -> None:
+        """Remember, on the device, what the writable arrays hold now."""
+        self._restorers = [operand.snapshot() for _, operand in self._written]
+        self.finish()
+
+    def restore(self) -> None:
+        for restore in self._restorers:
+            restore()
+
+    def forget_snapshot(self) -> None:
+        self._restorers = []
+
+    def check_guards(self) -> None:
+        """Raise `Overrun` for changed guards, and mend them. It sees what `download` has fetched."""
+        damages = {}
+        for index, operand in self._written:
+            if (damage := operand.inspect_guards()) is not None:
+                damages[index] = damage
+        if damages:
+            raise Overrun(damages)
+
+    def unprinted_calls(self) -> int:
+        count = 0
+        for kernel, _ in self.steps:
+            count += kernel.unprinted_calls()
+        return count
+
+
+def _wait(queued: list[tuple[int, DeviceKernel, Any]], seconds: list[float]) -> None:
+    # Last first: once it has ended, so have the others.
+    while queued:
+        index, kernel, event = queued.pop()
+        seconds[index] += kernel.seconds(event)

@@ -1,0 +1,69 @@
+"""The main loop of a worker process."""
+
+import ctypes
+import gc
+import os
+import resource
+import select
+import socket
+import sys
+import traceback
+from pathlib import Path
+
+from ..errors import WorkbenchError
+from . import channel
+from .engine import Engine
+from .mapping import libc
+from .messages import Fatal, Overrun, Refused
+from .opencl.context import explained
+
+_LINE_BUFFERED = 1
+
+
+def _prepare_process() -> None:
+    # A kernel's crash is routine here, and must leave no core file.
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    # When memory runs out, the system should pick the worker and not the notebook.
+    if os.access(score := Path("/proc/self/oom_score_adj"), os.W_OK):
+        score.write_text("1000")
+    # What a kernel printed before it crashed or hung must not stay behind in a buffer.
+    libc.setvbuf(ctypes.c_void_p.in_dll(libc, "stdout"), None, _LINE_BUFFERED, ctypes.c_size_t(1 << 16))
+
+
+def _answer(engine: Engine, requests: int, files: socket.socket) -> tuple[object, Exception | None]:
+    method, arguments, unwanted, segments = channel.receive(requests)
+    try:
+        if unwanted or segments:
+            fds = [socket.recv_fds(files, 1, 1)[1][0] for _ in segments]
+            engine.update(unwanted, [(*segment, fd) for segment, fd in zip(segments, fds, strict=True)])
+        return getattr(engine, method)(*arguments), None
+    except (WorkbenchError, Overrun, Refused, Fatal) as error:
+        return None, error
+    except Exception as error:  # noqa: BLE001 - the user's process raises it
+        return None, explained(error) or RuntimeError(f"The worker failed:\n{traceback.format_exc()}")
+
+
+def serve(requests: int, replies: int, files: socket.socket) -> None:
+    _prepare_process()
+    engine = Engine(*channel.receive(requests))
+    poll = select.poll()
+    poll.register(requests, select.POLLIN)
+    if not poll.poll(0):
+        engine.warm_up()
+    gc.freeze()
+    flush = libc.fflush
+    while True:
+        channel.spin(poll)
+        reply = _answer(engine, requests, files)
+        flush(None)
+        channel.send(replies, reply)
+        if isinstance(reply[1], Fatal):
+            os._exit(1)
+
+
+if __name__ == "__main__":
+    _requests, _replies, _files = map(int, sys.argv[1:])
+    try:
+        serve(_requests, _replies, socket.socket(fileno=_files))
+    except EOFError:
+        os._exit(0)

@@ -1,0 +1,124 @@
+"""A device's worker: whichever process serves it now, the lock on it and its staging pool."""
+
+import contextlib
+import os
+import threading
+import time
+import weakref
+
+from ..devices.model import Device
+from . import segments
+from .activity import Activity
+from .process import Process, Stopped
+
+# How often idle workers are told to free what the user's process has let go.
+TIDY_SECONDS = 1.0
+# Built programs that a worker keeps. Older ones are built again when next used.
+MOST_PROGRAMS = 64
+
+_workers: "weakref.WeakSet[Worker]" = weakref.WeakSet()
+_registry_lock = threading.Lock()
+_tidier: threading.Thread | None = None
+
+
+class Worker:
+    """Hold `lock` while using `process()` or `pool`.
+
+    `in_place` says whether kernels work on shared memory itself, as on a CPU, or on device copies.
+    """
+
+    def __init__(self, device: Device, in_place: bool | None = None) -> None:
+        global _tidier
+        self.device = device
+        self.in_place = (device.kind == "cpu" or device.simulator) if in_place is None else in_place
+        self.most_programs = MOST_PROGRAMS
+        self._reset()
+        with _registry_lock:
+            _workers.add(self)
+            if _tidier is None:
+                _tidier = threading.Thread(target=_tidy_forever, name="workbench-tidy", daemon=True)
+                _tidier.start()
+
+    def _reset(self) -> None:
+        self.lock = threading.RLock()
+        self.pool = segments.Pool()
+        self.activity = Activity()
+        self._process: Process | None = None
+
+    @property
+    def pid(self) -> int | None:
+        process = self._process
+        return process.pid if process and process.death is None else None
+
+    @property
+    def device_array_bytes(self) -> int:
+        process = self._process
+        return sum(process.device_arrays.copy().values()) if process and process.death is None else 0
+
+    def process(self) -> Process:
+        """A live process, started if need be."""
+        process = self._process
+        if process is None or not process.alive():
+            self.activity.restarts += process is not None
+            # An old process's staging may hold damaged guards.
+            self.pool.trim(0)
+            process = self._process = Process(self.device, self.in_place)
+        return process
+
+    def warm(self) -> None:
+        """Have a process starting, without waiting for it or for a launch in progress."""
+        if self.lock.acquire(blocking=False):
+            try:
+                self.process()
+            finally:
+                self.lock.release()
+
+    def stop(self, reason: str = "its worker was stopped") -> None:
+        """End the process, also from another thread in mid-launch. The next use starts another."""
+        if (process := self._process) is not None:
+            process.stop(reason)
+
+    def close(self) -> None:
+        """End the process and free the staging memory."""
+        self.stop()
+        with self.lock:
+            self.pool.trim(0)
+            self._process = None
+
+    def _tidy(self) -> None:
+        if not self.lock.acquire(blocking=False):
+            return
+        try:
+            self.pool.trim(segments.IDLE_SECONDS)
+            if (process := self._process) is not None and process.unwanted:
+                # The next launch reports and replaces a process that has died.
+                with contextlib.suppress(Stopped):
+                    process.request("echo", None)
+        finally:
+            self.lock.release()
+
+
+def _tidy_all() -> None:
+    with _registry_lock:
+        workers = list(_workers)
+    for worker in workers:
+        worker._tidy()
+
+
+def _tidy_forever() -> None:
+    while True:
+        time.sleep(TIDY_SECONDS)
+        _tidy_all()
+
+
+def _start_afresh() -> None:
+    """A forked child gets workers of its own, and leaves its parent's alone."""
+    global _registry_lock, _tidier
+    _registry_lock, _tidier = threading.Lock(), None
+    for worker in _workers:
+        if worker._process is not None:
+            worker._process.death = "it belongs to the process that this one was forked from"
+        worker._reset()
+
+
+os.register_at_fork(after_in_child=_start_afresh)
