@@ -1,0 +1,106 @@
+"""What a failed run tells the user: the cause, what was lost, and the fix."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from ..errors import ArgumentError, KernelFault
+from ..runtime import guards
+from ..runtime.guards import GUARD, Damage
+from ..runtime.process import Process, TimedOut
+from ..units import plural
+from .operands import DeviceOperand, HostOperand, Operand, element_count, label
+
+_BOUNDS_FIX = "Test the index against the length, as in `if (i < n)`, or launch fewer work-items."
+_WILD_FIX = "The usual cause is an index far outside an array."
+_MEMORY_FAULTS = re.compile("SIGSEGV|SIGBUS|SIGABRT|illegal memory|OUT_OF_RESOURCES|INVALID_COMMAND_QUEUE")
+
+
+def _shared(operands: Sequence[Operand]) -> list[HostOperand]:
+    return [operand for operand in operands if isinstance(operand, HostOperand) and operand.staged is None]
+
+
+def _overrun(operand: Operand, damage: Damage) -> str:
+    count, size = element_count(operand)
+    first, last = damage.nearest // size, damage.farthest // size
+    first, last = (count + first, count + last) if damage.past_end else (-1 - first, -1 - last)
+    where = f"index {first}" if first == last else f"indices {first} to {last}"
+    if damage.farthest >= GUARD - 8:
+        where += " and probably beyond"
+    side = "past the end" if damage.past_end else "before the start"
+    return f"wrote {side} of {label(operand)}, which has {plural(count, 'element')}, at {where}"
+
+
+def _consequences(operands: Sequence[Operand], process: Process) -> str:
+    sentences = []
+    if any(isinstance(operand, HostOperand) and operand.staged is not None for operand in operands):
+        sentences.append("Plain NumPy arguments are unchanged.")
+    doubtful = [f"{label(operand)} (shared)" for operand in _shared(operands) if operand.writable]
+    resident = [operand for operand in operands if isinstance(operand, DeviceOperand)]
+    if process.death is None:
+        doubtful += [f"{label(o)} (on the device)" for o in resident if o.writable and o.working is o.home]
+    if doubtful:
+        sentences.append(f"The contents of {', '.join(doubtful)} are now in doubt.")
+    if process.death is not None and process.device_arrays:
+        among = f", including {', '.join(map(label, resident))}," if resident else ""
+        sentences.append(f"All device arrays on this device{among} are destroyed; .set() revives each.")
+    return " ".join(sentences)
+
+
+def _fault(lines: list[str], output: str) -> KernelFault:
+    return KernelFault("\n".join(filter(None, lines)), output)
+
+
+def mend_shared_guards(operands: Sequence[Operand]) -> None:
+    """A shared array outlives the worker that damaged its guards, and must not be blamed again."""
+    for operand in _shared(operands):
+        guards.paint(operand.segment.span, operand.size, operand.segment.id)
+
+
+def overrun(
+    name: str, damages: Mapping[int, Damage], operands: Sequence[Operand], process: Process, in_place: bool
+) -> KernelFault:
+    what = ", and ".join(_overrun(operands[index], damage) for index, damage in damages.items())
+    # Only host memory is fenced. On a device, what went past the guard may have hit any other array.
+    if not in_place and any(damage.farthest >= GUARD - 8 for damage in damages.values()):
+        process.stop(f"{name} wrote far outside an array")
+    return _fault([f"{name} {what}.", _consequences(operands, process), _BOUNDS_FIX], process.output.take())
+
+
+def stopped(
+    name: str, device: str, cause: Exception, operands: Sequence[Operand], process: Process
+) -> KernelFault:
+    if isinstance(cause, TimedOut):
+        lines = [
+            f"{name} timed out on {device}: {cause}.",
+            "Look for an endless loop, or allow a longer timeout.",
+        ]
+    else:
+        overruns = [
+            f"Before that it {_overrun(operand, damage)}."
+            for operand in operands
+            if isinstance(operand, HostOperand)
+            and (
+                damage := guards.inspect(
+                    *guards.around(operand.segment.span, operand.size), operand.segment.id
+                )
+            )
+        ]
+        fix = _BOUNDS_FIX if overruns else _WILD_FIX if _MEMORY_FAULTS.search(str(cause)) else ""
+        if "SIGKILL" in str(cause):
+            fix = "The system may have run out of memory."
+        lines = [" ".join([f"{name} crashed on {device}: {cause}.", *overruns]), fix]
+    return _fault([lines[0], _consequences(operands, process), lines[1]], process.output.take())
+
+
+def unwritable(name: str, operand: Operand) -> ArgumentError:
+    """For an operand that a kernel changed, but that cannot take the change."""
+    written = label(operand)
+    if operand.overlaps is not None:
+        return ArgumentError(
+            f"{name}: {written} and {label(operand.overlaps)} share memory without being one buffer, and the kernel "
+            f"wrote to {written}. No array was changed.\nPass a .copy() of one of them."
+        )
+    return ArgumentError(
+        f"{name}: the kernel wrote to {written}, which is read-only (as lists and broadcast views are). "
+        f"No array was changed.\nPass a writable array, such as np.array({written})."
+    )
