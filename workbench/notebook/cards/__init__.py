@@ -1,0 +1,1 @@
+"""Rich displays. The module named after a result's class has its `card(result)`."""
