@@ -1,0 +1,100 @@
+"""Tests run on the default device, so WORKBENCH_DEVICE points the whole suite at another driver."""
+
+import os
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import hypothesis
+import pytest
+
+import workbench as wb
+from workbench.core.runtime import discovery, queues
+
+hypothesis.settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, max_examples=60
+)
+hypothesis.settings.load_profile("seeded")
+
+ROOT = Path(__file__).parents[1]
+SAXPY = """
+__kernel void saxpy(float a, __global const float *x, __global float *y) {
+    size_t i = get_global_id(0);
+    y[i] += a * x[i];
+}
+"""
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and not any(d.vendor_id == 0x10DE for d in wb.topology().devices):
+        pytest.skip("needs an NVIDIA GPU")
+
+
+@pytest.fixture(autouse=True)
+def _keep_the_current_queue():
+    before = queues.chosen()
+    yield
+    if queues.chosen() is not before:
+        wb.use(before or queues.resolve(discovery.resolve(None)))
+
+
+@pytest.fixture
+def saxpy():
+    return wb.build(SAXPY)["saxpy"]
+
+
+@pytest.fixture
+def kernel():
+    """Builds a source and returns its one kernel."""
+
+    def build(source, **options):
+        (only,) = wb.build(source, **options).kernels.values()
+        return only
+
+    return build
+
+
+@pytest.fixture
+def python(tmp_path):
+    """Runs a script in a new interpreter and returns what it prints."""
+
+    def run(script, **env):
+        path = os.pathsep.join(filter(None, [str(ROOT), os.environ.get("PYTHONPATH")]))
+        done = subprocess.run(
+            [sys.executable, "-c", textwrap.dedent(script)],
+            env={**os.environ, "PYTHONPATH": path, **env},
+            cwd=tmp_path,
+            capture_output=True,
+            text=True,
+            timeout=180,
+        )
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    return run
+
+
+@pytest.fixture
+def shell(tmp_path, monkeypatch):
+    """An IPython shell with the extension loaded. `shell.cell(text)` returns what it displayed, or raises."""
+    from IPython.core.interactiveshell import InteractiveShell
+    from IPython.utils.capture import capture_output
+    from traitlets.config import Config
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("IPYTHONDIR", str(tmp_path / ".ipython"))
+    monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])
+    shell = InteractiveShell.instance(config=Config({"HistoryManager": {"enabled": False}}))
+
+    def cell(text):
+        with capture_output() as shell.captured:
+            result = shell.run_cell(text)
+        result.raise_error()
+        return [output.data for output in shell.captured.outputs]
+
+    shell.cell = cell
+    cell("%load_ext workbench\nimport numpy as np, workbench as wb")
+    yield shell
+    shell.reset()
+    InteractiveShell.clear_instance()
