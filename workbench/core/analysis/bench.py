@@ -1,0 +1,210 @@
+"""Timing a launch until its median can be trusted."""
+
+import math
+import numbers
+import statistics
+from dataclasses import dataclass
+from functools import cached_property
+from time import perf_counter
+
+from ..devices.model import Device
+from ..errors import LaunchError
+from ..kernels import job
+from ..kernels.launch import Launch, Runnable
+from ..units import format_range, format_seconds, plural
+from .medians import FEWEST_FOR_INTERVAL, Estimate, estimate
+from .sampling import Plan, Samples, Stop, sample
+
+PRECISION, BUDGET = 0.02, 1.0
+# Queuing a launch and waking up after it takes no driver longer than this.
+LAUNCH_SECONDS = 300e-6
+# Device events and the wall clock may differ by this share before it is reported.
+CLOCK_TOLERANCE = 0.2
+
+
+def describe(found: Estimate) -> str:
+    """`41.2 µs ± 1.3%`, or the median alone where there are too few samples for an interval."""
+    error = f" ± {found.error:.{1 if found.error < 0.1 else 0}%}" if math.isfinite(found.error) else ""
+    return format_seconds(found.median) + error
+
+
+@dataclass(frozen=True)
+class Part:
+    """One launch of a sequence. Its times are totals over the `launches` that one run makes of it."""
+
+    name: str
+    launches: int
+    estimate: Estimate
+
+    @property
+    def median(self) -> float:
+        return self.estimate.median
+
+
+@dataclass(frozen=True)
+class Timing:
+    """All times are measured: `samples` and `first` by the device's events, the rest by the host's clock.
+
+    `wall_samples` are the same runs as `samples`, from queuing to the end of the wait. `build` is the
+    program's, whenever that took place. `staging` and `transfers` are what one run would spend on its
+    arrays. `cpu_use` is the cores that the worker kept busy during the samples, and `wall` the time
+    that `bench` took. `variant` has the sizes and macros, and `label` names it in a comparison.
+    """
+
+    name: str
+    device: Device
+    samples: tuple[float, ...]
+    wall_samples: tuple[float, ...] = ()
+    stopped: Stop = "precision"
+    precision: float = PRECISION
+    budget: float = BUDGET
+    cold: bool = False
+    launches: int = 1
+    parts: tuple[Part, ...] = ()
+    build: float = 0.0
+    first: float = 0.0
+    first_wall: float = 0.0
+    staging: float = 0.0
+    transfers: float = 0.0
+    cpu_use: float = 0.0
+    wall: float = 0.0
+    variant: tuple[str, ...] = ()
+    label: str = ""
+
+    @cached_property
+    def estimate(self) -> Estimate:
+        return estimate(self.samples)
+
+    @property
+    def median(self) -> float:
+        return self.estimate.median
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """The median's 95% confidence interval. For fewer than six samples it is only their range."""
+        return self.estimate.low, self.estimate.high
+
+    @property
+    def wall_median(self) -> float:
+        return statistics.median(self.wall_samples or self.samples)
+
+    @property
+    def phases(self) -> dict[str, float]:
+        """Where the wall time goes: the first two once, the others in every run."""
+        return {
+            "build": self.build,
+            "first launch": self.first_wall,
+            "staging": self.staging,
+            "transfers": self.transfers,
+            "launch overhead": max(self.wall_median - self.median, 0.0),
+            "kernel": self.median,
+        }
+
+    @property
+    def clock_warning(self) -> str | None:
+        """Says so if the device's events disagree with the host's clock."""
+        if not self.wall_samples:
+            return None
+        gaps = sorted(wall - event for wall, event in zip(self.wall_samples, self.samples, strict=True))
+        tolerance = CLOCK_TOLERANCE * self.median
+        if statistics.median(gaps) < -tolerance / 4:
+            meaning = "A run cannot outlast the wait for it, so the driver's clock is wrong"
+        # A busy host lengthens some waits, but not the shortest; a first launch may include compiling.
+        elif len(gaps) > 1 and gaps[0] > tolerance + LAUNCH_SECONDS * self.launches:
+            meaning = "The events leave out part of the work, or the device is shared with another program"
+        else:
+            return None
+        return (
+            f"The device's events say {format_seconds(self.median)}, but the host's clock says "
+            f"{format_seconds(self.wall_median)}. {meaning}."
+        )
+
+    @property
+    def summary(self) -> str:
+        """Why sampling stopped, and what that means for the figure."""
+        count, error = len(self.samples), self.estimate.error
+        runs, aim = plural(count, "run"), f"±{self.precision * 100:g}%"
+        if self.stopped == "nothing to run":
+            return "The range or the arrays are empty, so nothing ran."
+        if self.stopped == "precision":
+            return f"The median of {runs} is known to within {aim}, with 95% confidence."
+        limit = f"The time budget of {format_seconds(self.budget)}" if self.stopped == "budget" else "Sampling"
+        if count < FEWEST_FOR_INTERVAL:
+            return f"{limit} ended after {runs}, too few for an interval. Pass a larger budget= for more."
+        short = f", short of the {aim} aimed at: the times vary" if 0 < self.precision < error else ""
+        return f"{limit} ended after {runs} with the median known to ±{error:.1%}{short}."
+
+    def __repr__(self) -> str:
+        runs = plural(len(self.samples), "cold run" if self.cold else "run")
+        doubt = ", but the host's clock disagrees" if self.clock_warning else ""
+        return f"<Timing {self.name}: {describe(self.estimate)} on {self.device.name}, {runs}{doubt}>"
+
+
+def _variant(launch: Launch) -> tuple[str, ...]:
+    program = launch.kernel.program
+    return (
+        f"global {format_range(launch.global_size)}",
+        f"local {format_range(launch.local_size) if launch.local_size else 'by the driver'}",
+        *(f"{name}={value}" for name, value in program.defines.items()),
+        *filter(None, [program.options, program.lang]),
+    )
+
+
+def _check(name: str, value: object, meaning: str, below: float) -> None:
+    if not (isinstance(value, numbers.Real) and 0 <= float(value) < below):
+        raise LaunchError(f"{name} must be {meaning}, but is {value!r:.60}.")
+
+
+def bench(
+    launch: Runnable,
+    *,
+    precision: float = PRECISION,
+    budget: float = BUDGET,
+    cold: bool = False,
+    label: str = "",
+    timeout: float | None = None,
+) -> Timing:
+    """Time a launch or a sequence on copies of its arrays, every run starting from the same contents.
+
+    It samples until the median is known to within the share `precision`, or for `budget` seconds; a
+    kernel that takes over half the budget runs once. With `cold`, the caches are flushed before each
+    run. `timeout` bounds all the runs together, and sampling ends early to fit.
+    """
+    _check("precision", precision, "a share below 1, such as 0.02 for ±2%", 1)
+    _check("budget", budget, "a finite number of seconds, 0 or more", math.inf)
+    started = perf_counter()
+    with job.on_copies(launch) as staged:
+        distinct = {each: index for index, each in enumerate(dict.fromkeys(staged.launches))}
+        indices = tuple(distinct[each] for each in staged.launches)
+        if indices and staged.repeat:
+            plan = Plan(staged.repeat, indices, float(precision), float(budget), cold, timeout)
+            found = staged.call(sample, plan, timeout=timeout)
+        else:
+            found = Samples([], [0.0], stopped="nothing to run")
+        builds = {step[0]: staged.process.programs[step[0]].seconds for step in staged.steps}
+        staged.worker.activity.launches += len(found.wall) * len(indices) * staged.repeat
+    parts = zip(distinct.items(), found.parts, strict=False)
+    return Timing(
+        name=launch.name,
+        device=launch.queue.device,
+        samples=tuple(found.device),
+        wall_samples=tuple(found.wall),
+        stopped=found.stopped,
+        precision=precision,
+        budget=budget if timeout is None else min(budget, timeout / 2),
+        cold=cold,
+        launches=len(indices) * launch.repeat,
+        parts=tuple(
+            Part(each.name, indices.count(index) * launch.repeat, estimate(times))
+            for (each, index), times in parts
+        ),
+        build=sum(builds.values()),
+        first=found.first,
+        first_wall=found.first_wall,
+        staging=staged.staging_seconds,
+        transfers=found.transfers,
+        cpu_use=found.cpu_seconds / (sum(found.wall) or math.inf),
+        wall=perf_counter() - started,
+        variant=_variant(launch) if isinstance(launch, Launch) else (f"repeat {launch.repeat:,}",),
+        label=str(label),
+    )

@@ -1,0 +1,113 @@
+"""The timing loop, which runs inside the worker."""
+
+import time
+from dataclasses import dataclass, field
+from time import perf_counter
+from typing import TYPE_CHECKING, Literal
+
+from .medians import estimate
+
+if TYPE_CHECKING:
+    from ..runtime.loaded import Loaded
+
+Stop = Literal["precision", "budget", "count", "nothing to run"]
+
+# Runs this soon after the first are left out, while clocks rise and threads wake.
+WARM_UP_SECONDS = 0.005
+# A tight interval from fewer samples, or from a shorter time, is too often luck.
+FEWEST_SAMPLES, SHORTEST_SECONDS = 10, 0.04
+# More would only make the result heavy.
+MOST_SAMPLES = 20_000
+# The interval is worked out again each time the samples have grown by this factor.
+CHECK_GROWTH = 1.15
+
+
+@dataclass(frozen=True)
+class Plan:
+    """`parts` gives, for each step, the part that its time counts towards."""
+
+    repeat: int
+    parts: tuple[int, ...]
+    precision: float
+    budget: float
+    cold: bool = False
+    timeout: float | None = None
+
+
+@dataclass
+class Samples:
+    """`device`, `wall` and each of `parts` have one entry for each run that counts."""
+
+    parts: list[list[float]]
+    device: list[float] = field(default_factory=list)
+    wall: list[float] = field(default_factory=list)
+    cpu_seconds: float = 0.0
+    first: float = 0.0
+    first_wall: float = 0.0
+    transfers: float = 0.0
+    stopped: Stop = "budget"
+
+    def add(self, plan: Plan, steps: list[float], wall: float, cpu_seconds: float) -> None:
+        for part in self.parts:
+            part.append(0.0)
+        for index, seconds in zip(plan.parts, steps, strict=True):
+            self.parts[index][-1] += seconds
+        self.device.append(sum(steps))
+        self.wall.append(wall)
+        self.cpu_seconds += cpu_seconds
+
+
+def _transfer_seconds(loaded: "Loaded") -> float:
+    loaded.finish()
+    start = perf_counter()
+    loaded.upload()
+    loaded.download()
+    loaded.finish()
+    return perf_counter() - start
+
+
+def sample(loaded: "Loaded", plan: Plan) -> Samples:
+    """Run the steps again and again, each time from the same array contents."""
+    from ..runtime.opencl.flush import cache_flusher
+
+    entered = perf_counter()
+    found = Samples([[] for _ in range(max(plan.parts) + 1)])
+    found.transfers = _transfer_seconds(loaded) if loaded.transfers else 0.0
+    flush = cache_flusher(loaded.context) if plan.cold else None
+    loaded.snapshot()
+
+    def run() -> tuple[list[float], float, float]:
+        if flush is not None:
+            flush()
+        loaded.finish()
+        cpu, start = time.process_time(), perf_counter()
+        steps = loaded.execute(plan.repeat)
+        return steps, perf_counter() - start, time.process_time() - cpu
+
+    last = run()
+    found.first, found.first_wall = sum(last[0]), last[1]
+    began = now = perf_counter()
+    # A driver may compile at the first launch, so only its device time counts against the budget.
+    deadline = began + plan.budget - found.first
+    if plan.timeout is not None:
+        # Half, since a run that is slower than the one before must not cost the worker its life.
+        deadline = min(deadline, entered + plan.timeout / 2)
+    turn, check_at = found.first, FEWEST_SAMPLES
+    while now + turn < deadline:
+        loaded.restore()
+        last = run()
+        turn, now = perf_counter() - now, perf_counter()
+        if now - began < WARM_UP_SECONDS:
+            continue
+        found.add(plan, *last)
+        if (count := len(found.device)) >= MOST_SAMPLES:
+            found.stopped = "count"
+            break
+        if count >= check_at and now - began >= SHORTEST_SECONDS:
+            if plan.precision and estimate(found.device).error <= plan.precision:
+                found.stopped = "precision"
+                break
+            check_at = int(count * CHECK_GROWTH) + 1
+    if not found.device:
+        found.add(plan, *last)
+    return found
