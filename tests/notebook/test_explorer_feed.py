@@ -9,7 +9,7 @@ from IPython.core.interactiveshell import InteractiveShell
 from workbench.core.devices.model import Topology
 from workbench.core.errors import DeviceError
 from workbench.core.runtime import discovery, queues
-from workbench.notebook import cell_boundary, explorer_feed
+from workbench.notebook import cell_boundary, explorer_audience
 from workbench.notebook.explorer_feed import Feed
 
 
@@ -72,6 +72,15 @@ def test_a_click_between_cells_acts_at_once(cells):
     assert queues.current().device == cells.user_ns["other"]
 
 
+def test_a_view_out_of_sight_is_updated_while_a_cell_runs(cells, view):
+    ticker = view.feed._audience._thread
+    view.say("away")
+    ticker.join(30)
+    cells.push({"view": view, "use": queues.use})
+    code = "use(other); view.wait('state', lambda message: message['state']['current'] == other.id)"
+    cells.run_cell(code).raise_error()
+
+
 def test_a_sub_device_that_code_uses_appears_and_is_selected(view):
     part = queues.use(discovery.resolve("cpu").partition([1, 1])[1]).device
     message = view.wait("topology", lambda message: message["state"]["current"] == part.id)
@@ -97,12 +106,12 @@ def test_only_a_topology_can_be_explored():
         View("gpu")
 
 
-@pytest.mark.parametrize("how", ["bye", "silence", "close"])
+@pytest.mark.parametrize("how", ["bye", "away", "silence", "close"])
 def test_updates_stop_when_the_view_is_gone(view, monkeypatch, how):
-    ticker = view.feed._thread
+    ticker = view.feed._audience._thread
     assert ticker.is_alive()
     if how == "silence":
-        monkeypatch.setattr(explorer_feed, "LEASE_SECONDS", 0)
-    view.feed.close() if how == "close" else view.say("bye" if how == "bye" else "alive")
+        monkeypatch.setattr(explorer_audience, "LEASE_SECONDS", 0)
+    view.feed.close() if how == "close" else view.say("alive" if how == "silence" else how)
     ticker.join(30)
     assert not ticker.is_alive()

@@ -3,7 +3,9 @@
 import sys
 import threading
 import traceback
+import weakref
 from types import FrameType
+from typing import Protocol
 
 from IPython.core.getipython import get_ipython
 from IPython.core.interactiveshell import InteractiveShell
@@ -13,6 +15,12 @@ from workbench.core.runtime import queues
 
 _RUN_CELL = InteractiveShell.run_cell_async.__code__
 
+
+class Listener(Protocol):
+    def cell_started(self) -> None: ...
+
+
+start_listeners: "weakref.WeakSet[Listener]" = weakref.WeakSet()
 _lock = threading.RLock()
 _pending: Device | None = None
 _in_cell = False
@@ -40,6 +48,8 @@ def _before_cell(_info: object) -> None:
         _in_cell = True
         if _pending is not None and _cells_on_stacks() <= 1:
             _apply()
+    for listener in list(start_listeners):
+        listener.cell_started()
 
 
 def _after_cell(_result: object) -> None:

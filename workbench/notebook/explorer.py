@@ -25,7 +25,8 @@ class Explorer(anywidget.AnyWidget):
 
     def __init__(self, topology: Topology | None = None) -> None:
         self._feed = feed = Feed(self.send, topology)
-        super().__init__(initial=feed.overview())
+        # Without a width it would shrink to nothing in an HBox.
+        super().__init__(initial=feed.overview(), layout={"width": "100%"})
         self.on_msg(lambda _widget, message, _buffers: feed.receive(message))
 
     @property

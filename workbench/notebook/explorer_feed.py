@@ -1,24 +1,21 @@
 """The Python side of the explorer, for any transport: the widget's, or the comm of a sidebar.
 
-A view sends "hello" when it comes into sight, "alive" now and then, and "bye"; also "use", "partition"
-and "refresh". The feed sends "topology", "state" and "error".
+A view sends "hello" when it comes into sight, "alive" now and then, "away" when out of sight and "bye"
+when removed; also "use", "partition" and "refresh". The feed sends "topology", "state" and "error".
 """
 
 import re
 import threading
-import time
 from collections.abc import Callable
 
 from workbench.core.devices.model import Device, Topology
 from workbench.core.errors import DeviceError, WorkbenchError
 from workbench.core.runtime import discovery, queues
 from workbench.notebook import cell_boundary
+from workbench.notebook.explorer_audience import Audience
 from workbench.notebook.explorer_content import Json, describe
 from workbench.notebook.explorer_state import LiveState
 
-TICK_SECONDS = 0.25
-# A browser that is closed says no goodbye. Views renew their lease every 15 s.
-LEASE_SECONDS = 40.0
 _EXPECTED = ""  # the name of a view that is on its way
 
 
@@ -34,10 +31,7 @@ class Feed:
         self._send = send
         self._given = topology
         self._lock = threading.RLock()
-        self._lease_lock = threading.Lock()
-        self._leases: dict[str, float] = {}
-        self._thread: threading.Thread | None = None
-        self._closed = False
+        self._audience = Audience(lambda: self._attempt(self._tick))
         self._shown: Topology | None = None
         self._parts: dict[str, dict[str, Device]] = {}
         self._sent: Json = {}
@@ -59,13 +53,16 @@ class Feed:
         view = str(message.get("view"))
         match message:
             case {"type": "hello"}:
-                self._renew(view)
-                self._leases.pop(_EXPECTED, None)
+                self._audience.watches(view)
+                self._audience.leaves(_EXPECTED)
                 self._in_background(self._send_overview)
             case {"type": "alive"}:
-                self._renew(view)
+                self._audience.watches(view)
+            case {"type": "away"}:
+                self._audience.looks_away(view)
+                self._audience.leaves(_EXPECTED)
             case {"type": "bye"}:
-                self._leases.pop(view, None)
+                self._audience.leaves(view)
             case {"type": "use", "id": str(shown)}:
                 self._attempt(lambda: self._use(shown))
             case {"type": "partition", "id": str(shown), "counts": str(counts)}:
@@ -75,11 +72,10 @@ class Feed:
 
     def expect_view(self) -> None:
         """Start sending now. While a cell runs, the kernel may not get to a view's hello."""
-        self._renew(_EXPECTED)
+        self._audience.watches(_EXPECTED)
 
     def close(self) -> None:
-        self._closed = True
-        self._leases.clear()
+        self._audience.close()
 
     def _attempt(self, action: Callable[[], None]) -> None:
         try:
@@ -94,7 +90,7 @@ class Feed:
         with self._lock:
             message = self.overview()
             self._sent, self._redraw = message["state"], False
-            if not self._closed:
+            if not self._audience.closed:
                 self._send(message)
 
     def _device(self, shown: str) -> Device:
@@ -151,37 +147,9 @@ class Feed:
             self._update()
             if self._redraw:
                 self._send_overview()
-            elif (state := self._state.read()) != self._sent and not self._closed:
+            elif (state := self._state.read()) != self._sent and not self._audience.closed:
                 self._sent = state
                 self._send({"type": "state", "state": state})
-
-    def _renew(self, view: str) -> None:
-        with self._lease_lock:
-            if self._closed:
-                return
-            self._leases[view] = time.monotonic() + LEASE_SECONDS
-            if self._thread is None:
-                self._thread = threading.Thread(target=self._run, name="workbench-explorer", daemon=True)
-                self._thread.start()
-
-    def _watched(self) -> bool:
-        now = time.monotonic()
-        with self._lease_lock:
-            for view, deadline in list(self._leases.items()):
-                if deadline < now and cell_boundary.cell_is_running():
-                    # The view's heartbeats may be queued behind the cell.
-                    self._leases[view] = now + LEASE_SECONDS
-                elif deadline < now:
-                    self._leases.pop(view, None)
-            if not self._leases:
-                self._thread = None
-            return self._thread is not None
-
-    def _run(self) -> None:
-        time.sleep(TICK_SECONDS)
-        while self._watched():
-            self._attempt(self._tick)
-            time.sleep(TICK_SECONDS)
 
     def _tick(self) -> None:
         self._push()

@@ -58,7 +58,7 @@ class LiveState:
         self._shown = {device.id: shown for shown, device in local.items()}
         self._devices = list(local.values())
         self._loads: dict[str, Json] = {}
-        self._sampled = -_LOAD_SECONDS
+        self._sampled = float("-inf")
         self._default: Device | None = None
         with contextlib.suppress(DeviceError):  # There may be no device to run on.
             self._default = discovery.resolve(None) if local else None
@@ -69,9 +69,9 @@ class LiveState:
     def sample_load(self) -> None:
         """Call this from one thread: psutil measures from that thread's last call."""
         if (now := time.monotonic()) - self._sampled >= _LOAD_SECONDS:
-            first, self._sampled = self._sampled < 0, now
+            first, self._sampled = now - self._sampled > 3 * _LOAD_SECONDS, now
             loads = load.sample(self._devices)
-            if not first:  # The first call only starts the measurement.
+            if not first:  # The first call after a pause only starts the measurement.
                 self._loads = {self._shown[device.id]: _load(found) for device, found in loads.items()}
 
     def read(self) -> Json:

@@ -126,11 +126,11 @@ def test_a_broken_driver_is_reported_and_the_good_ones_are_listed(
     if macro == "-DHANG":
         monkeypatch.setenv("WORKBENCH_DISCOVERY_TIMEOUT", "3")
     (vendors / "bad.icd").write_text(fake_driver(macro))
-    (vendors / "good.icd").write_text(fake_driver())
+    (vendors / "good.icd").write_text(fake_driver("-DCOUNT=256"))  # more output than a pipe holds
     [problem] = discovery.topology().problems
     assert cause in problem.cause and str(vendors / "bad.icd") in problem.fix
-    assert discovery.resolve("fake").id == "fake/gpu0"
-    probes = [p for p in psutil.Process().children() if p.status() != "zombie" and macro in str(p.cmdline())]
+    assert len(discovery.devices("fake")) == 256
+    probes = [p for p in psutil.process_iter(["cmdline"]) if str(vendors.parent) in str(p.info["cmdline"])]
     assert not psutil.wait_procs(probes, timeout=10)[1]
 
 

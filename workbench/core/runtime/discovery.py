@@ -95,3 +95,12 @@ def resolve(target: Selector | Device | None = None) -> Device:
     if target is None:
         return _default()
     return _here(target) if isinstance(target, Device) else _choose(target)
+
+
+def _new_lock() -> None:
+    # The thread that was discovering does not exist in a forked child.
+    global _lock
+    _lock = threading.Lock()
+
+
+os.register_at_fork(after_in_child=_new_lock)

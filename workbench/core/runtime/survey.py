@@ -3,8 +3,8 @@
 import json
 import os
 import subprocess
+import time
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from importlib.util import find_spec
 from typing import Any
@@ -17,6 +17,8 @@ from workbench.core.runtime.drivers import NVIDIA_LIBRARY, Driver, library_envir
 
 # NVIDIA's driver takes seconds to start on a machine with many GPUs.
 _DEFAULT_TIMEOUT = 15.0
+# For a probe that could not finish printing while we waited for another that hangs.
+_GRACE_SECONDS = 1.0
 _TIMEOUT_VARIABLE = "WORKBENCH_DISCOVERY_TIMEOUT"
 
 
@@ -42,29 +44,44 @@ def _sycl_interface() -> str:
     )
 
 
-def _ask(driver: Driver, timeout: float) -> _Reply:
-    if not driver.library:
-        return _Reply({}, "the file cannot be read, or names no library")
-    # SYCL's run-time library has no use for these two, and starting NVIDIA's driver again is slow.
-    sycl = "" if any(name in driver.library for name in ("oclgrind", "libnvidia")) else _sycl_interface()
-    command = python_command("workbench.core.runtime.probe", driver.library, sycl)
-    pipe = subprocess.PIPE
-    child = Child(command, env=library_environment(driver.library), stdout=pipe, stderr=pipe)
+class _Probe:
+    """One driver's process, which starts at once."""
+
+    def __init__(self, driver: Driver) -> None:
+        # SYCL's run-time library has no use for these two, and starting NVIDIA's driver again is slow.
+        skip_sycl = any(name in driver.library for name in ("oclgrind", "libnvidia"))
+        self._sycl = "" if skip_sycl else _sycl_interface()
+        command = python_command("workbench.core.runtime.probe", driver.library, self._sycl)
+        pipe = subprocess.PIPE
+        self.child = Child(command, env=library_environment(driver.library), stdout=pipe, stderr=pipe)
+
+    def reply(self, started: float, timeout: float) -> _Reply:
+        try:
+            left = max(started + timeout - time.monotonic(), _GRACE_SECONDS)
+            output, printed = self.child.communicate(timeout=left)
+            failure = f"it crashed with {describe_exit(self.child.returncode)}"
+            if last := printed.decode(errors="replace").strip().splitlines()[-1:]:
+                failure += f", saying: {last[0][:300]}"
+        except subprocess.TimeoutExpired as expired:
+            output, failure = expired.output or b"", f"it did not answer within {timeout:g} s"
+        report: dict[str, Any] = {}
+        for line in output.split(b"\n")[:-1]:
+            report |= json.loads(line)
+        complete = ("sycl" if self._sycl else "platforms") in report
+        return _Reply(report, "" if complete else report.get("error", failure))
+
+
+def _ask(drivers: Sequence[Driver]) -> list[_Reply]:
+    timeout = _timeout()
+    probes = [_Probe(driver) if driver.library else None for driver in drivers]
+    started = time.monotonic()
+    unnamed = _Reply({}, "the file cannot be read, or names no library")
     try:
-        output, printed = child.communicate(timeout=timeout)
-        failure = f"it crashed with {describe_exit(child.returncode)}"
-        if last := printed.decode(errors="replace").strip().splitlines()[-1:]:
-            failure += f", saying: {last[0][:300]}"
-    except subprocess.TimeoutExpired as expired:
-        # No waiting for it: a process that is stuck inside the kernel's driver does not die.
-        output, failure = expired.output or b"", f"it did not answer within {timeout:g} s"
+        return [probe.reply(started, timeout) if probe else unnamed for probe in probes]
     finally:
-        child.kill()
-    report: dict[str, Any] = {}
-    for line in output.split(b"\n")[:-1]:
-        report |= json.loads(line)
-    complete = ("sycl" if sycl else "platforms") in report
-    return _Reply(report, "" if complete else report.get("error", failure))
+        # No waiting for them: a process that is stuck inside the kernel's driver does not die.
+        for probe in filter(None, probes):
+            probe.child.kill()
 
 
 def _problem(driver: Driver, cause: str) -> Problem:
@@ -95,15 +112,11 @@ def _with_sycl(device: dict[str, Any], reached: list[dict[str, Any]]) -> Propert
 
 def survey(drivers: Sequence[Driver]) -> Topology:
     """The devices of these drivers, and the drivers that are broken."""
-    timeout = _timeout()
-    pool = ThreadPoolExecutor(len(drivers) or 1, "workbench-discovery")
-    asked = pool.map(lambda driver: _ask(driver, timeout), drivers)
-    pool.shutdown(wait=False)
     describer = Describer(os.uname().nodename)
     platforms: list[Platform] = []
     problems = []
     files = set()
-    for driver, reply in zip(drivers, asked, strict=True):
+    for driver, reply in zip(drivers, _ask(drivers), strict=True):
         if "platforms" not in reply.report:
             problems.append(_problem(driver, reply.failure))
             continue

@@ -2,6 +2,7 @@
 // Text from drivers and files only ever becomes text nodes and attribute values.
 
 const HEARTBEAT_MS = 15000; // well inside the feed's lease
+const ANSWER_MS = 200; // an idle kernel answers sooner
 const MOST_CELLS = 1024;
 const MOST_OPENED = 12; // with more platforms than this, only the current one starts open
 
@@ -289,7 +290,11 @@ class View {
 
   choose(device) {
     this.show(device.id);
-    if (device.here) this.ask({ type: "use", id: device.id });
+    if (!device.here) return;
+    this.ask({ type: "use", id: device.id });
+    // A kernel that is busy may not read the message until its cell ends.
+    this.asked = device.id;
+    setTimeout(() => this.setState(this.told), ANSWER_MS);
   }
 
   show(id) {
@@ -304,6 +309,8 @@ class View {
     if (message.type === "error") {
       this.error.textContent = message.text;
       this.refresh.disabled = false;
+      this.asked = undefined;
+      if (this.told) this.setState(this.told);
     } else if (message.type === "topology") this.setTopology(message.topology, message.state);
     else if (message.type === "state" && this.topology) this.setState(message.state);
   }
@@ -316,7 +323,7 @@ class View {
     const follow = state.current !== this.state.current || !this.devices.has(this.shown);
     if (follow) this.shown = this.devices.has(state.current) ? state.current : topology.best;
     this.topology = topology;
-    this.state = state;
+    this.state = this.told = state;
     this.refresh.hidden = !topology.local;
     const problem = (p) => h("div.problem", {}, h("strong", {}, p.driver), `: ${p.cause}`, h("div", {}, p.fix));
     this.problems.replaceChildren(...topology.problems.map(problem));
@@ -325,8 +332,11 @@ class View {
     this.drawSummary();
   }
 
-  setState(state) {
+  setState(told) {
     const before = this.state;
+    if ([told.current, told.pending].includes(this.asked)) this.asked = undefined;
+    const state = { ...told, pending: this.asked ?? told.pending };
+    this.told = told;
     this.state = state;
     const ids = new Set([...Object.keys(before.live), ...Object.keys(state.live)]);
     const changed = [...ids].filter((id) => JSON.stringify(before.live[id]) !== JSON.stringify(state.live[id]));
@@ -362,13 +372,13 @@ export function mount(element, transport, initial) {
   const unsubscribe = transport.onMessage((message) => view.receive(message));
 
   let onScreen = false;
-  let heartbeat = null;
+  let heartbeat;
   const watch = () => {
     const visible = onScreen && !document.hidden;
-    if (visible === (heartbeat !== null)) return;
+    if (heartbeat !== undefined && visible === (heartbeat !== null)) return;
     clearInterval(heartbeat);
     heartbeat = visible ? setInterval(() => send({ type: "alive" }), HEARTBEAT_MS) : null;
-    send({ type: visible ? "hello" : "bye" });
+    send({ type: visible ? "hello" : "away" });
   };
   const observer = new IntersectionObserver((entries) => {
     onScreen = entries.at(-1).isIntersecting;
@@ -382,8 +392,8 @@ export function mount(element, transport, initial) {
     document.removeEventListener("visibilitychange", watch);
     unsubscribe?.();
     view.element.remove();
-    onScreen = false;
-    watch();
+    clearInterval(heartbeat);
+    send({ type: "bye" });
   };
 }
 
