@@ -145,6 +145,11 @@ class Program:
             worker.warm()
             lost = " Its device arrays are lost." if process.device_arrays else ""
             raise BuildError(f"The build on {worker.device.name} failed: {stopped}.{lost}") from None
+        return self.adopt(worker, process, result, time.perf_counter() - start)
+
+    def adopt(self, worker: Worker, process: Process, result: BuildResult, seconds: float) -> Built:
+        """Record what the engine built under `key`, or raise `BuildError`. The caller holds the worker's lock."""
+        key, request, programs = self.key, self.request, process.programs
         try:
             found = diagnostics.reviewed(result.diagnostics, request)
         except BuildError:
@@ -153,9 +158,7 @@ class Program:
         signatures = {
             name: Signature(info, worker.device, request) for name, info in (result.kernels or {}).items()
         }
-        built = programs[key] = Built(
-            key, worker.device, signatures, found, result.log, time.perf_counter() - start
-        )
+        built = programs[key] = Built(key, worker.device, signatures, found, result.log, seconds)
         while len(programs) > worker.most_programs:
             process.unwanted.append(programs.popitem(last=False)[0])
         return built
