@@ -27,12 +27,12 @@ many = wb.Topology((replace(sample.platforms[0], devices=gpus),))"""
 
 def _listing() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as vendors:
-        # Everyone gets the same drivers. Oclgrind can crash a process that holds the others too.
-        drivers = list(dict.fromkeys(device.driver for device in wb.devices() if not device.simulator))
+        # Everyone gets the same drivers.
+        drivers = list(dict.fromkeys(device.driver for device in wb.devices()))
         for number, driver in enumerate(drivers):
             Path(vendors, f"{number}.icd").write_text(driver)
         environment = os.environ | {"OCL_ICD_VENDORS": vendors, "WORKBENCH_DRIVERS": ":".join(drivers)}
-        environment.pop("OCL_ICD_FILENAMES", None)
+        environment.pop("OCL_ICD_FILENAMES", None)  # pyopencl's loader crashes on an empty one
         run = partial(subprocess.run, env=environment, check=True, capture_output=True)
         ours = [sys.executable, "-c", "import workbench; workbench.topology()"]
         theirs = [

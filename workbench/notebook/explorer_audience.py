@@ -9,6 +9,7 @@ from workbench.notebook import cell_boundary
 TICK_SECONDS = 0.25
 # A browser that is closed says no goodbye. Views in sight renew their lease every 15 s.
 LEASE_SECONDS = 40.0
+_EXPECTED = ""  # stands for a view that is on its way
 
 
 class Audience:
@@ -22,14 +23,17 @@ class Audience:
         self._thread: threading.Thread | None = None
         cell_boundary.start_listeners.add(self)
 
-    def watches(self, view: str) -> None:
+    def watches(self, view: str = _EXPECTED) -> None:
         with self._lock:
+            self._leases.pop(_EXPECTED, None)
             self._leases[view] = time.monotonic() + LEASE_SECONDS
             self._start()
 
     def looks_away(self, view: str) -> None:
         with self._lock:
-            self._leases[view] = None
+            # A sidebar that was never opened has nothing to keep up to date.
+            if self._leases.pop(_EXPECTED, None) or view in self._leases:
+                self._leases[view] = None
 
     def leaves(self, view: str) -> None:
         with self._lock:

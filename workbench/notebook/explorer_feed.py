@@ -16,8 +16,6 @@ from workbench.notebook.explorer_audience import Audience
 from workbench.notebook.explorer_content import Json, describe
 from workbench.notebook.explorer_state import LiveState
 
-_EXPECTED = ""  # the name of a view that is on its way
-
 
 class Feed:
     """Keeps views of `topology` up to date; None is this machine's. `send` is called from any thread."""
@@ -54,13 +52,11 @@ class Feed:
         match message:
             case {"type": "hello"}:
                 self._audience.watches(view)
-                self._audience.leaves(_EXPECTED)
                 self._in_background(self._send_overview)
             case {"type": "alive"}:
                 self._audience.watches(view)
             case {"type": "away"}:
                 self._audience.looks_away(view)
-                self._audience.leaves(_EXPECTED)
             case {"type": "bye"}:
                 self._audience.leaves(view)
             case {"type": "use", "id": str(shown)}:
@@ -72,7 +68,7 @@ class Feed:
 
     def expect_view(self) -> None:
         """Start sending now. While a cell runs, the kernel may not get to a view's hello."""
-        self._audience.watches(_EXPECTED)
+        self._audience.watches()
 
     def close(self) -> None:
         self._audience.close()
