@@ -145,6 +145,4 @@ class Cell:
 
 
 def _example(parameter: Parameter) -> str:
-    return (
-        f"{parameter.name}={_EXAMPLES.get(parameter.kind, '...')}"
-    )
+    return f"{parameter.name}={_EXAMPLES.get(parameter.kind, '...')}"

@@ -22,7 +22,7 @@ from .flags import Line, UsageError
 
 
 def show(card: Card) -> None:
-    display(card)  # type: ignore[no-untyped-call]
+    display(card)
 
 
 def shown_already(error: WorkbenchError, summary: str) -> None:

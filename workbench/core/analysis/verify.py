@@ -95,7 +95,8 @@ def _scrambled(array: Array) -> Array:
             array.dtype
         )
     raw = np.frombuffer(random.bytes(array.nbytes), np.uint8)
-    return (raw % 2 if array.dtype.kind == "b" else raw.copy()).view(array.dtype).reshape(array.shape)
+    scrambled: Array = (raw % 2 if array.dtype.kind == "b" else raw.copy()).view(array.dtype)
+    return scrambled.reshape(array.shape)
 
 
 def _starting_from(launch: Runnable, target: Any, contents: Array) -> Runnable:

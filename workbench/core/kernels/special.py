@@ -27,7 +27,7 @@ class Image:
 
 def local(count: int) -> Local:
     """Local memory of `count` elements (not bytes) of the parameter's type."""
-    if not hasattr(count, "__index__") or getattr(count, "ndim", 0) or operator.index(count) < 0:
+    if not hasattr(count, "__index__") or getattr(count, "shape", ()) != () or operator.index(count) < 0:
         raise ArgumentError(f"wb.local takes a number of elements, 0 or more, but got {count!r:.60}.")
     return Local(operator.index(count))
 

@@ -22,6 +22,12 @@ class _Leaf(NamedTuple):
         return f"{self.path} is {self.scalar.name}{f'[{count}]' if count > 1 else ''} at byte {self.offset}"
 
 
+def field_of(dtype: np.dtype[Any], name: str) -> tuple[np.dtype[Any], int]:
+    """A field's type and offset."""
+    assert dtype.fields is not None
+    return dtype.fields[name][:2]
+
+
 def _leaves(dtype: np.dtype[Any], offset: int = 0, path: str = "") -> Iterator[_Leaf]:
     base = dtype.base
     if base.kind == "c":
@@ -33,7 +39,7 @@ def _leaves(dtype: np.dtype[Any], offset: int = 0, path: str = "") -> Iterator[_
     for index in range(math.prod(dtype.shape)):
         prefix = f"{path}[{index}]." if dtype.shape else f"{path}." if path else ""
         for name in base.names:
-            field, start, *_ = (base.fields or {})[name]
+            field, start = field_of(base, name)
             yield from _leaves(field, offset + index * base.itemsize + start, prefix + name)
 
 

@@ -47,11 +47,12 @@ def _scalar(value: Any, dtype: np.dtype[Any]) -> bytes:
     if not isinstance(value, int) and (not math.isfinite(value) or value != math.floor(value)):
         raise ValueError("Pass a whole number, or declare it float")
     low, high = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
-    if not low <= math.floor(value) <= high:
+    whole: Any = math.floor(value)
+    if not low <= whole <= high:
         raise ValueError(
             f"{c_name(dtype)} holds {low} to {high}: pass a value in that range, or change the type"
         )
-    return struct.pack(layout, math.floor(value))
+    return struct.pack(layout, whole)
 
 
 def _items(value: Any, count: int) -> list[Any]:
@@ -78,7 +79,7 @@ def _struct(value: Any, dtype: np.dtype[Any]) -> bytes:
         raise ValueError(f"Pass {fields}one element of a structured array of {dtype.itemsize} bytes")
     data = bytearray(dtype.itemsize)
     for name, item in zip(names, value, strict=True):
-        field, offset, *_ = (dtype.fields or {})[name]
+        field, offset = structs.field_of(dtype, name)
         try:
             data[offset : offset + field.itemsize] = _pack(item, field)
         except ValueError as error:

@@ -11,7 +11,7 @@ import subprocess
 import threading
 import time
 import weakref
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ..devices.model import Device
@@ -44,7 +44,7 @@ class TimedOut(Stopped):
 class Process:
     """Answers one request at a time; `Worker` sees to that. It starts and warms up in the background."""
 
-    def __init__(self, device: Device, in_place: bool) -> None:
+    def __init__(self, device: Device, in_place: bool, variables: Mapping[str, str]) -> None:
         their_requests, self._requests = os.pipe()
         self._replies, their_replies = os.pipe()
         self._stdout, their_stdout = os.pipe()
@@ -56,7 +56,7 @@ class Process:
         try:
             self._child = Child(
                 python_command(f"{__package__}.serve", *map(str, theirs)),
-                env={**drivers.environment(device), "OPENBLAS_NUM_THREADS": "1"},
+                env={**drivers.environment(device), "OPENBLAS_NUM_THREADS": "1", **variables},
                 pass_fds=theirs,
                 stdout=their_stdout,
                 stderr=their_stderr,

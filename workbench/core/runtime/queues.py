@@ -1,8 +1,10 @@
 """Queues, and which one is current."""
 
 import contextlib
+import itertools
 import os
 import threading
+import weakref
 from collections.abc import Callable, Iterator
 
 from ..devices.model import Device
@@ -11,20 +13,23 @@ from .worker import Worker
 
 
 class Queue:
-    """Where launches go. Those on one device run one after another, in that device's worker."""
+    """Where launches go. Those submitted to one queue run in order; different queues overlap."""
 
-    def __init__(self, worker: Worker) -> None:
-        self.worker = worker
+    def __init__(self, worker: Worker, name: str = "default") -> None:
+        self.worker, self.name = worker, name
         self.device = worker.device
+        # Submitted launches that have not ended.
+        self.pending = 0
 
     def __repr__(self) -> str:
-        return f"<Queue on {self.device.name} ({self.device.id})>"
+        return f"<Queue {self.name} on {self.device.name} ({self.device.id})>"
 
 
 Target = str | Device | Queue | Callable[[Device], float]
 
 _lock = threading.RLock()
 _default_queues: dict[str, Queue] = {}
+_further_queues: "weakref.WeakSet[Queue]" = weakref.WeakSet()
 _current: Queue | None = None
 _listeners: list[Callable[[Queue], None]] = []
 
@@ -70,7 +75,21 @@ def use(target: Target) -> Queue:
 
 def queue(target: Target | None = None) -> Queue:
     """A new queue on a device; for None, on the current one."""
-    return Queue(resolve(target).worker)
+    worker = resolve(target).worker
+    with _lock:
+        taken = {other.name for other in queues_on(worker.device)}
+        new = Queue(worker, next(name for n in itertools.count(1) if (name := f"#{n}") not in taken))
+        _further_queues.add(new)
+    return new
+
+
+def queues_on(device: Device) -> list[Queue]:
+    """A device's default queue, if it has been used, and those from `queue` that are still referred to."""
+    with _lock:
+        further = sorted(
+            (q for q in _further_queues if q.device.id == device.id), key=lambda q: int(q.name[1:])
+        )
+        return [_default_queues[device.id], *further] if device.id in _default_queues else further
 
 
 def on_change(listener: Callable[[Queue], None]) -> Callable[[], None]:

@@ -34,8 +34,9 @@ def _answer(engine: Engine, requests: int, files: socket.socket) -> tuple[object
     method, arguments, unwanted, segments = channel.receive(requests)
     try:
         if unwanted or segments:
-            fds = [socket.recv_fds(files, 1, 1)[1][0] for _ in segments]
-            engine.update(unwanted, [(*segment, fd) for segment, fd in zip(segments, fds, strict=True)])
+            engine.update(
+                unwanted, [(key, length, socket.recv_fds(files, 1, 1)[1][0]) for key, length in segments]
+            )
         return getattr(engine, method)(*arguments), None
     except (WorkbenchError, Overrun, Refused, Fatal) as error:
         return None, error

@@ -5,6 +5,7 @@ import os
 import threading
 import time
 import weakref
+from collections.abc import Mapping
 
 from ..devices.model import Device
 from . import segments
@@ -25,11 +26,15 @@ class Worker:
     """Hold `lock` while using `process()` or `pool`.
 
     `in_place` says whether kernels work on shared memory itself, as on a CPU, or on device copies.
+    `variables` are added to the environment of its processes.
     """
 
-    def __init__(self, device: Device, in_place: bool | None = None) -> None:
+    def __init__(
+        self, device: Device, in_place: bool | None = None, variables: Mapping[str, str] | None = None
+    ) -> None:
         global _tidier
         self.device = device
+        self.variables = variables or {}
         self.in_place = (device.kind == "cpu" or device.simulator) if in_place is None else in_place
         self.most_programs = MOST_PROGRAMS
         self._reset()
@@ -62,7 +67,7 @@ class Worker:
             self.activity.restarts += process is not None
             # An old process's staging may hold damaged guards.
             self.pool.trim(0)
-            process = self._process = Process(self.device, self.in_place)
+            process = self._process = Process(self.device, self.in_place, self.variables)
         return process
 
     def warm(self) -> None:

@@ -28,7 +28,7 @@ class Context:
 
 def code_name(error: cl.Error) -> str:
     """`CL_OUT_OF_RESOURCES`"""
-    name = cl.status_code.to_string(error.code, "%d")
+    name: str = cl.status_code.to_string(error.code, "%d")  # type: ignore[operator]
     return f"CL_{name}" if name[0].isalpha() else f"error {name}"
 
 

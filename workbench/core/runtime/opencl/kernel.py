@@ -1,6 +1,7 @@
 """Launching one built OpenCL kernel."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import pyopencl as cl
 
@@ -36,11 +37,11 @@ class OpenCLKernel:
     def enqueue(
         self, values: Sequence[Value], global_size: Range, local_size: Range | None, offset: Range | None
     ) -> cl.Event:
-        handle = self.handle
+        handle: Any = self.handle
         try:
             for index, value in enumerate(values):
                 if isinstance(value, bytes):
-                    handle._set_arg_buf(index, value)  # type: ignore[attr-defined]
+                    handle._set_arg_buf(index, value)
                 elif isinstance(value, tuple):
                     handle.set_arg(index, self._special(value))
                 else:
@@ -64,9 +65,10 @@ class OpenCLKernel:
             self._samplers[value] = make_sampler(self.context, value)
         return self._samplers[value]
 
-    def seconds(self, event: cl.Event) -> float:
+    def seconds(self, event: Any) -> float:
         event.wait()
-        return (event.get_profiling_info(_END) - event.get_profiling_info(_START)) * 1e-9
+        nanoseconds: int = event.get_profiling_info(_END) - event.get_profiling_info(_START)
+        return nanoseconds * 1e-9
 
     def unprinted_calls(self) -> int:
         return self._unprinted_calls()

@@ -5,6 +5,7 @@ devices, a shared segment is pinned and mirrored on the device, and a device arr
 """
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import pyopencl as cl
@@ -104,8 +105,10 @@ def host_block(context: Context, key: int, span: Bytes) -> Block:
     if not context.in_place:
         # Mapping a buffer over host memory pins it, and transfers from pinned memory go by DMA.
         buffer = cl.Buffer(context.cl_context, _IN_HOST_MEMORY, hostbuf=span)
-        access = cl.map_flags.READ | cl.map_flags.WRITE
-        block.pinned, _ = cl.enqueue_map_buffer(context.queue, buffer, access, 0, span.shape, np.uint8)
+        mapped: Any = cl.enqueue_map_buffer(
+            context.queue, buffer, cl.map_flags.WRITE, 0, span.shape, span.dtype
+        )
+        block.pinned = mapped[0]
     return block
 
 

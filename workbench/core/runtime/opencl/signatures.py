@@ -13,6 +13,10 @@ from .compiler import Compiler
 from .probe import probe_types
 
 _INFO = cl.kernel_arg_info
+_SPACES = {
+    getattr(cl.kernel_arg_address_qualifier, name.upper()): name
+    for name in ("global", "constant", "local", "private")
+}
 _NOISE = re.compile(r"\b(?:__)?(?:global|constant|local|private|const|volatile|restrict)\b|\[\d*\]|[*()]")
 
 
@@ -29,7 +33,7 @@ def _parameter(handle: cl.Kernel, index: int) -> Parameter:
         )
     if type_name == "sampler_t":
         return Parameter(name, "sampler", type_name)
-    address_space = cl.kernel_arg_address_qualifier.to_string(space).lower()
+    address_space = _SPACES[space]
     const = address_space == "constant" or bool(qualifiers & cl.kernel_arg_type_qualifier.CONST)
     element = builtin_type(type_name) or (None, 1)
     if address_space == "private":
