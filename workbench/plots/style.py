@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import matplotlib
+from cycler import cycler
 from matplotlib.axis import Axis
 from matplotlib.figure import SubFigure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
@@ -36,7 +37,7 @@ _SETTINGS: Any = {
     # Names from users and drivers may hold dollar signs.
     "text.parse_math": False,
     "axes.formatter.useoffset": False,
-    "axes.prop_cycle": matplotlib.rcsetup.cycler(color=COLOURS),
+    "axes.prop_cycle": cycler(color=COLOURS),
     "axes.axisbelow": True,
     "axes.linewidth": 0.6,
     "axes.titlesize": 9,

@@ -1,8 +1,11 @@
 """Timing a launch until its median can be trusted."""
 
+import collections
+import itertools
 import math
 import numbers
 import statistics
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from time import perf_counter
@@ -20,12 +23,6 @@ PRECISION, BUDGET = 0.02, 1.0
 LAUNCH_SECONDS = 300e-6
 # Device events and the wall clock may differ by this share before it is reported.
 CLOCK_TOLERANCE = 0.2
-
-
-def describe(found: Estimate) -> str:
-    """`41.2 µs ± 1.3%`, or the median alone where there are too few samples for an interval."""
-    error = f" ± {found.error:.{1 if found.error < 0.1 else 0}%}" if math.isfinite(found.error) else ""
-    return format_seconds(found.median) + error
 
 
 @dataclass(frozen=True)
@@ -47,7 +44,7 @@ class Timing:
 
     `wall_samples` are the same runs as `samples`, from queuing to the end of the wait. `build` is the
     program's, whenever that took place. `staging` and `transfers` are what one run would spend on its
-    arrays. `cpu_use` is the cores that the worker kept busy during the samples, and `wall` the time
+    arrays. `cpu_use` is the cores that a CPU's worker kept busy during the samples, and `wall` the time
     that `bench` took. `variant` has the sizes and macros, and `label` names it in a comparison.
     """
 
@@ -66,7 +63,7 @@ class Timing:
     first_wall: float = 0.0
     staging: float = 0.0
     transfers: float = 0.0
-    cpu_use: float = 0.0
+    cpu_use: float | None = None
     wall: float = 0.0
     variant: tuple[str, ...] = ()
     label: str = ""
@@ -87,6 +84,11 @@ class Timing:
     @property
     def wall_median(self) -> float:
         return statistics.median(self.wall_samples or self.samples)
+
+    def slowest_parts(self, count: int) -> list[Part]:
+        """At most `count` of the parts, in the order in which they run."""
+        kept = sorted(range(len(self.parts)), key=lambda index: -self.parts[index].median)[:count]
+        return [self.parts[index] for index in sorted(kept)]
 
     @property
     def phases(self) -> dict[str, float]:
@@ -128,7 +130,9 @@ class Timing:
             return "The range or the arrays are empty, so nothing ran."
         if self.stopped == "precision":
             return f"The median of {runs} is known to within {aim}, with 95% confidence."
-        limit = f"The time budget of {format_seconds(self.budget)}" if self.stopped == "budget" else "Sampling"
+        limit = (
+            f"The time budget of {format_seconds(self.budget)}" if self.stopped == "budget" else "Sampling"
+        )
         if count < FEWEST_FOR_INTERVAL:
             return f"{limit} ended after {runs}, too few for an interval. Pass a larger budget= for more."
         short = f", short of the {aim} aimed at: the times vary" if 0 < self.precision < error else ""
@@ -137,7 +141,7 @@ class Timing:
     def __repr__(self) -> str:
         runs = plural(len(self.samples), "cold run" if self.cold else "run")
         doubt = ", but the host's clock disagrees" if self.clock_warning else ""
-        return f"<Timing {self.name}: {describe(self.estimate)} on {self.device.name}, {runs}{doubt}>"
+        return f"<Timing {self.name}: {self.estimate} on {self.device.name}, {runs}{doubt}>"
 
 
 def _variant(launch: Launch) -> tuple[str, ...]:
@@ -148,6 +152,15 @@ def _variant(launch: Launch) -> tuple[str, ...]:
         *(f"{name}={value}" for name, value in program.defines.items()),
         *filter(None, [program.options, program.lang]),
     )
+
+
+def numbered(names: list[str]) -> list[str]:
+    """The names, with repeated ones told apart: `step (1)`, `step (2)`."""
+    counts, seen = (
+        collections.Counter(names),
+        collections.defaultdict[str, Iterator[int]](lambda: itertools.count(1)),
+    )
+    return [f"{name} ({next(seen[name])})" if counts[name] > 1 else name for name in names]
 
 
 def _check(name: str, value: object, meaning: str, below: float) -> None:
@@ -183,7 +196,9 @@ def bench(
             found = Samples([], [0.0], stopped="nothing to run")
         builds = {step[0]: staged.process.programs[step[0]].seconds for step in staged.steps}
         staged.worker.activity.launches += len(found.wall) * len(indices) * staged.repeat
-    parts = zip(distinct.items(), found.parts, strict=False)
+    counts = collections.Counter(indices)
+    names = numbered([each.name for each in distinct])
+    parts = zip(distinct.values(), found.parts, strict=False)
     return Timing(
         name=launch.name,
         device=launch.queue.device,
@@ -195,15 +210,14 @@ def bench(
         cold=cold,
         launches=len(indices) * launch.repeat,
         parts=tuple(
-            Part(each.name, indices.count(index) * launch.repeat, estimate(times))
-            for (each, index), times in parts
+            Part(names[index], counts[index] * launch.repeat, estimate(times)) for index, times in parts
         ),
         build=sum(builds.values()),
         first=found.first,
         first_wall=found.first_wall,
         staging=staged.staging_seconds,
         transfers=found.transfers,
-        cpu_use=found.cpu_seconds / (sum(found.wall) or math.inf),
+        cpu_use=statistics.median(found.cores) if any(found.cores) else None,
         wall=perf_counter() - started,
         variant=_variant(launch) if isinstance(launch, Launch) else (f"repeat {launch.repeat:,}",),
         label=str(label),

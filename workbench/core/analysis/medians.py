@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..units import format_seconds
+
 # The normal quantile for 95% confidence.
 _Z = 1.96
 # The range of fewer samples holds the true median less than 95% of the time.
@@ -29,6 +31,11 @@ class Estimate(NamedTuple):
             return math.inf
         return max(self.high - self.median, self.median - self.low) / self.median if self.median else 0.0
 
+    def __str__(self) -> str:
+        """`41.2 µs ± 1.3%`, or the median alone where there are too few samples for an interval."""
+        error = f" ± {self.error:.{1 if self.error < 0.1 else 0}%}" if math.isfinite(self.error) else ""
+        return format_seconds(self.median) + error
+
     def differs_from(self, other: "Estimate", least: float = LEAST_CHANGE) -> bool:
         """Whether the intervals are apart, and the medians by more than the share `least`."""
         fast, slow = sorted((self, other))
@@ -47,7 +54,7 @@ def estimate(samples: Sequence[float]) -> Estimate:
     ordered = np.sort(values)
     median = float(ordered[(count - 1) // 2] + ordered[count // 2]) / 2
     sides = np.sign(values - median)
-    alike = max(float((sides[1:] * sides[:-1]).sum()) / max(np.count_nonzero(sides), 1), 0.0)
+    alike = max(float((sides[1:] * sides[:-1]).sum()) / max(int(np.count_nonzero(sides)), 1), 0.0)
     reach = _Z * math.sqrt(count * (1 + alike) / (1 - alike)) / 2
     rank = max(math.floor((count - 1) / 2 - reach), 0)
     return Estimate(median, float(ordered[rank]), float(ordered[-1 - rank]), count)

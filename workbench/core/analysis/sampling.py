@@ -1,6 +1,9 @@
 """The timing loop, which runs inside the worker."""
 
+import contextlib
+import os
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from time import perf_counter
 from typing import TYPE_CHECKING, Literal
@@ -36,25 +39,25 @@ class Plan:
 
 @dataclass
 class Samples:
-    """`device`, `wall` and each of `parts` have one entry for each run that counts."""
+    """`device`, `wall`, `cores` kept busy and each of `parts` have one entry for each run that counts."""
 
     parts: list[list[float]]
     device: list[float] = field(default_factory=list)
     wall: list[float] = field(default_factory=list)
-    cpu_seconds: float = 0.0
+    cores: list[float] = field(default_factory=list)
     first: float = 0.0
     first_wall: float = 0.0
     transfers: float = 0.0
     stopped: Stop = "budget"
 
-    def add(self, plan: Plan, steps: list[float], wall: float, cpu_seconds: float) -> None:
+    def add(self, plan: Plan, steps: list[float], wall: float, cores: float) -> None:
         for part in self.parts:
             part.append(0.0)
         for index, seconds in zip(plan.parts, steps, strict=True):
             self.parts[index][-1] += seconds
         self.device.append(sum(steps))
         self.wall.append(wall)
-        self.cpu_seconds += cpu_seconds
+        self.cores.append(cores)
 
 
 def _transfer_seconds(loaded: "Loaded") -> float:
@@ -66,6 +69,24 @@ def _transfer_seconds(loaded: "Loaded") -> float:
     return perf_counter() - start
 
 
+def _cpu_clock() -> Callable[[], float]:
+    """The CPU time of all the process's threads.
+
+    `time.process_time` learns of other running threads only at the scheduler's tick, which is longer than
+    most kernels. Reading a thread's own clock brings it up to date.
+    """
+    # Linux's id for a thread's CPU clock, as `pthread_getcpuclockid` makes it.
+    clocks = [~int(thread) << 3 | 6 for thread in os.listdir("/proc/self/task")]
+
+    def read() -> float:
+        for clock in clocks:
+            with contextlib.suppress(OSError):  # The thread has ended.
+                time.clock_gettime(clock)
+        return time.process_time()
+
+    return read
+
+
 def sample(loaded: "Loaded", plan: Plan) -> Samples:
     """Run the steps again and again, each time from the same array contents."""
     from ..runtime.opencl.flush import cache_flusher
@@ -75,14 +96,16 @@ def sample(loaded: "Loaded", plan: Plan) -> Samples:
     found.transfers = _transfer_seconds(loaded) if loaded.transfers else 0.0
     flush = cache_flusher(loaded.context) if plan.cold else None
     loaded.snapshot()
+    cpu_clock = _cpu_clock() if loaded.context.device.kind == "cpu" else float
 
     def run() -> tuple[list[float], float, float]:
         if flush is not None:
             flush()
         loaded.finish()
-        cpu, start = time.process_time(), perf_counter()
+        cpu, start = cpu_clock(), perf_counter()
         steps = loaded.execute(plan.repeat)
-        return steps, perf_counter() - start, time.process_time() - cpu
+        wall = perf_counter() - start
+        return steps, wall, (cpu_clock() - cpu) / (perf_counter() - start)
 
     last = run()
     found.first, found.first_wall = sum(last[0]), last[1]

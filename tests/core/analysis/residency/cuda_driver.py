@@ -1,0 +1,67 @@
+"""The CUDA driver's own occupancy answers for the kernels of pressure.cl. It needs an NVIDIA GPU.
+
+python -m tests.core.analysis.residency.cuda_driver > tests/core/analysis/residency/cuda_answers.json
+"""
+
+import ctypes
+import json
+import os
+from pathlib import Path
+
+import workbench as wb
+from workbench.core.runtime import drivers
+
+SOURCE = Path(__file__).with_name("pressure.cl")
+REGISTER_CAPS = (0, 40)
+GIVEN_BYTES = (4, 6144, 6276, 30000)
+LOCAL_SIZES = (1, 32, 48, 64, 96, 128, 200, 256, 384, 512, 704, 1024)
+JIT_MAX_REGISTERS, SHARED_SIZE_BYTES, NUM_REGS = 0, 1, 4
+
+
+def options(cap):
+    return f"-cl-nv-maxrregcount={cap}" if cap else ""
+
+
+def answers():
+    device = wb.devices("nvidia-gpu")[0]
+    os.environ.update(drivers.environment(device))
+    import pyopencl as cl
+
+    cuda = ctypes.CDLL("libcuda.so.1")
+
+    def ask(function, kind, *arguments):
+        result = kind()
+        assert getattr(cuda, function)(ctypes.byref(result), *arguments) == 0, function
+        return result
+
+    assert cuda.cuInit(0) == 0
+    assert cuda.cuCtxSetCurrent(ask("cuDevicePrimaryCtxRetain", ctypes.c_void_p, 0)) == 0
+    (platform,) = (p for p in cl.get_platforms() if "NVIDIA" in p.name)
+    context = cl.Context(platform.get_devices()[:1])
+    kernels = []
+    for cap in REGISTER_CAPS:
+        program = cl.Program(context, SOURCE.read_text()).build(options(cap), cache_dir=False)
+        jit = (int(cap > 0), (ctypes.c_int * 1)(JIT_MAX_REGISTERS), (ctypes.c_void_p * 1)(cap))
+        module = ask("cuModuleLoadDataEx", ctypes.c_void_p, bytes(program.binaries[0]), *jit)
+        for name in sorted(program.kernel_names.split(";")):
+            function = ask("cuModuleGetFunction", ctypes.c_void_p, module, name.encode())
+            registers, declared = (
+                ask("cuFuncGetAttribute", ctypes.c_int, which, function).value
+                for which in (NUM_REGS, SHARED_SIZE_BYTES)
+            )
+            query = "cuOccupancyMaxActiveBlocksPerMultiprocessor"
+            groups = {
+                given: [
+                    ask(query, ctypes.c_int, function, n, ctypes.c_size_t(given)).value for n in LOCAL_SIZES
+                ]
+                for given in ((0,) if name == "light" else GIVEN_BYTES)
+            }
+            kernels.append(
+                {"name": name, "cap": cap, "registers": registers, "declared": declared, "groups": groups}
+            )
+    driver = device.properties.text("CL_DRIVER_VERSION")
+    return {"device": device.name, "driver": driver, "local_sizes": LOCAL_SIZES, "kernels": kernels}
+
+
+if __name__ == "__main__":
+    print(json.dumps(answers()).replace('{"name"', '\n{"name"'))

@@ -1,0 +1,42 @@
+"""Asking a driver what a built kernel needs of a compute unit."""
+
+import os
+from typing import Any
+
+import pyopencl as cl
+from pyopencl import _cl
+
+from ..backend import DeviceKernel
+from .context import Context
+
+
+def _handle(kernel: DeviceKernel) -> cl.Kernel:
+    # A SYCL kernel has an OpenCL one beneath it.
+    handle: cl.Kernel = getattr(kernel, "native", kernel).handle  # type: ignore[union-attr]
+    return handle
+
+
+def ptxas_log(context: Context, kernel: DeviceKernel, options: str) -> str:
+    """NVIDIA's report of registers, from assembling the program's PTX again; empty if that fails."""
+    built: Any = _handle(kernel).get_info(cl.kernel_info.PROGRAM)
+    (ptx,) = built.get_info(cl.program_info.BINARIES)
+    # The driver reports nothing for text that is in its cache.
+    unseen = bytes(ptx).rstrip(b"\0") + f"\n// {os.urandom(16).hex()}\n\0".encode()
+    try:
+        program = _cl._Program(context.cl_context, [context.cl_device], [unseen])
+        program._build(f"{options} -cl-nv-verbose".encode(), None)
+    except cl.Error:
+        return ""
+    return str(program.get_build_info(context.cl_device, cl.program_build_info.LOG))
+
+
+def sub_group_size(context: Context, kernel: DeviceKernel) -> int | None:
+    """None where the driver has no sub-groups."""
+    handle, device = _handle(kernel), context.cl_device
+    largest = handle.get_work_group_info(cl.kernel_work_group_info.WORK_GROUP_SIZE, device)
+    try:
+        query = cl.kernel_sub_group_info.MAX_SUB_GROUP_SIZE_FOR_NDRANGE
+        size: Any = handle.get_sub_group_info(device, query, (largest, 1, 1))
+    except cl.Error:
+        return None
+    return int(size) or None
