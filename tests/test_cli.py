@@ -8,6 +8,7 @@ import pytest
 from workbench.cli import main
 from workbench.core.devices.model import Topology
 from workbench.core.runtime import discovery
+from workbench.core.runtime.sycl import toolchain
 
 
 def workbench(*words, **variables):
@@ -49,6 +50,12 @@ def test_lab_hands_its_arguments_to_jupyterlab():
     import jupyterlab
 
     assert workbench("lab", "--version").stdout.strip() == jupyterlab.__version__
+
+
+def test_install_sycl_says_what_it_needs(tmp_path):
+    nothing = dict.fromkeys(["PATH", "MAMBA_EXE", "CONDA_EXE", toolchain.VARIABLE], "")
+    done = workbench("install-sycl", XDG_DATA_HOME=str(tmp_path), **nothing)
+    assert done.returncode == 1 and "micromamba" in done.stderr
 
 
 def test_doctor_runs_a_kernel_on_every_device():

@@ -61,6 +61,13 @@ def _doctor(_arguments: argparse.Namespace) -> int:
     return 1 if failures else 0
 
 
+def _install_sycl(_arguments: argparse.Namespace) -> int:
+    from workbench.core.runtime.sycl.install import install
+
+    install()
+    return 0
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="workbench", description="A workbench for OpenCL and SYCL kernels.")
     parser.add_argument("--version", action="version", version=f"kernel-workbench {__version__}")
@@ -80,6 +87,9 @@ def _parser() -> argparse.ArgumentParser:
 
     doctor = commands.add_parser("doctor", help="run a kernel on each driver, and say how to fix what fails")
     doctor.set_defaults(run=_doctor)
+
+    sycl = commands.add_parser("install-sycl", help="install Intel's compiler for whole SYCL programs")
+    sycl.set_defaults(run=_install_sycl)
     return parser
 
 

@@ -68,6 +68,20 @@ def test_choosing_partitioning_and_live_work(lab, tmp_path):
     assert lab.errors == []
 
 
+def test_choosing_among_queues_under_hosts(lab):
+    both = START.replace("wb.explorer()", "wb.explorer(wb.topology().merge(wb.Topology.sample()))")
+    notebook = lab.open(both, "mine = wb.queue()", "print(queues.current() is mine)")
+    explorer = notebook.run(0)
+    expect(explorer.locator(".wbx-host")).to_contain_text(["host", "sample"])
+    notebook.run(1)
+    queue = explorer.get_by_role("treeitem", name="Queue #1")
+    queue.click()
+    expect(queue).to_have_attribute("aria-selected", "true")
+    expect(explorer.get_by_role("status")).to_contain_text("queue #1")
+    expect(notebook.run(2)).to_contain_text("True")
+    assert lab.errors == []
+
+
 def test_refresh_reports_a_new_driver_and_updates_stop_with_the_view(lab):
     install = "import os; os.environ['OCL_ICD_FILENAMES'] = '/no/such/driver.so'"
     tickers = """import threading

@@ -22,7 +22,7 @@ class Listener(Protocol):
 
 start_listeners: "weakref.WeakSet[Listener]" = weakref.WeakSet()
 _lock = threading.RLock()
-_pending: Device | None = None
+_pending: Device | queues.Queue | None = None
 _in_cell = False
 
 
@@ -37,9 +37,9 @@ def _cells_on_stacks() -> int:
 
 def _apply() -> None:
     global _pending
-    device, _pending = _pending, None
-    if device is not None:
-        queues.use(device)
+    target, _pending = _pending, None
+    if target is not None:
+        queues.use(target)
 
 
 def _before_cell(_info: object) -> None:
@@ -74,15 +74,19 @@ def cell_is_running() -> bool:
     return _in_cell or _cells_on_stacks() > 0
 
 
-def choose(device: Device) -> None:
-    """Make this the current device: now if no cell is running, else when the cell ends."""
+def choose(target: Device | queues.Queue) -> None:
+    """Make this the current device or queue: now if no cell is running, else when the cell ends."""
     global _pending
     with _lock:
-        _pending = device
+        _pending = target
         if not cell_is_running():
             _apply()
 
 
+def pending_queue() -> queues.Queue | None:
+    """The choice that is waiting for the running cell to end."""
+    return queues.resolve(target) if (target := _pending) else None
+
+
 def pending() -> Device | None:
-    """The device that is waiting for the running cell to end."""
-    return _pending
+    return queue.device if (queue := pending_queue()) else None

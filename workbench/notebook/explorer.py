@@ -54,8 +54,8 @@ class Explorer(anywidget.AnyWidget):
         # This hidden copy of the tree stands in for it then.
         style = (_STATIC / "explorer_saved.css").read_text(encoding="utf-8")
         stand_in = f'<style>{style}</style><div class="wbx-saved" hidden>{data["text/html"]}</div>'
-        publish_display_data({"text/html": stand_in})  # type: ignore[no-untyped-call]
-        publish_display_data(data, metadata)  # type: ignore[no-untyped-call]
+        publish_display_data({"text/html": stand_in})
+        publish_display_data(data, metadata)
 
 
 def explorer(topology: Topology | None = None) -> Explorer:

@@ -58,8 +58,14 @@ def describe(topology: Topology, parts: Mapping[str, Sequence[Device]], here: Co
         }
 
     platforms = [
-        {"name": p.name, "version": outline.platform_version(p), "devices": [entry(d, p) for d in p.devices]}
-        for p in topology.platforms
+        {
+            "name": p.name,
+            "host": host,
+            "version": outline.platform_version(p),
+            "devices": [entry(d, p) for d in p.devices],
+        }
+        for host, group in outline.by_host(topology).items()
+        for p in group
     ]
     return {
         "platforms": platforms,

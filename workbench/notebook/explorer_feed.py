@@ -60,7 +60,7 @@ class Feed:
             case {"type": "bye"}:
                 self._audience.leaves(view)
             case {"type": "use", "id": str(shown)}:
-                self._attempt(lambda: self._use(shown))
+                self._attempt(lambda: self._use(shown, message.get("queue", "default")))
             case {"type": "partition", "id": str(shown), "counts": str(counts)}:
                 self._attempt(lambda: self._partition(shown, counts))
             case {"type": "refresh"}:
@@ -96,8 +96,14 @@ class Feed:
                 raise DeviceError(f"There is no device {shown} any more.\nPress Refresh.")
             return self._devices[shown]
 
-    def _use(self, shown: str) -> None:
-        cell_boundary.choose(discovery.resolve(self._device(shown)))
+    def _use(self, shown: str, name: str) -> None:
+        device = discovery.resolve(self._device(shown))
+        named = [queue for queue in queues.queues_on(device) if queue.name == name]
+        if not named and name != "default":
+            raise DeviceError(
+                f"{shown} has no queue {name} any more.\nMake one with wb.queue({device.id!r})."
+            )
+        cell_boundary.choose(named[0] if named else device)
         self._push()
 
     def _partition(self, shown: str, text: str) -> None:

@@ -43,6 +43,9 @@ def _work(worker: Worker) -> Json:
     if staged := worker.pool.idle_bytes:
         counters.append(f"{format_bytes(staged)} of staging")
     shown: Json = {"counters": ", ".join(counters)} if activity.launches or held else {}
+    found = queues.queues_on(worker.device)
+    if len(found) > 1 or any(queue.pending for queue in found):
+        shown["queues"] = [(queue.name, queue.pending) for queue in found]
     if name := activity.running:
         seconds = int(time.perf_counter() - activity.running_since)
         shown["running"] = f"{name}, {seconds} s" if seconds else name
@@ -81,5 +84,7 @@ class LiveState:
                 live[shown] = live.get(shown, {}) | _work(worker)
         queue = queues.chosen()
         current = self._id(queue.device if queue else self._default)
-        pending = self._id(cell_boundary.pending())
-        return {"current": current, "pending": None if pending == current else pending, "live": live}
+        state: Json = {"current": current, "queue": queue.name if queue else "default", "pending": None}
+        if (waiting := cell_boundary.pending_queue()) and waiting is not queue:
+            state["pending"] = {"id": self._id(waiting.device), "queue": waiting.name}
+        return state | {"live": live}

@@ -229,6 +229,7 @@ def test_merge_lists_a_device_once_and_keeps_ids_distinct():
     assert [device.id for device in select(merged, "gpu")] == ["nvidia/gpu0", "nvidia/gpu0@node2"]
     request = Topology.from_json(HICR)
     assert len({device.id for device in request.merge(request).merge(request).devices}) == 3
+    assert "node2  (host)\n└─ Test" in str(merged) and "(host)" not in str(SAMPLE)
     assert Topology.from_json(merged.to_json()) == merged
 
 

@@ -61,12 +61,28 @@ def _device(device: Device, same: Sequence[str], properties: bool) -> Node:
     return Node(device.name, f"{kind_name(device)}, {device.id}", children)
 
 
+def by_host(topology: Topology) -> dict[str, list[Platform]]:
+    """A platform with no device names no host, and stays with the one listed before it."""
+    hosts: dict[str, list[Platform]] = {}
+    host = next((device.host for device in topology.devices), "")
+    for platform in topology.platforms:
+        host = platform.devices[0].host if platform.devices else host
+        hosts.setdefault(host, []).append(platform)
+    return hosts
+
+
 def nodes(topology: Topology, *, properties: bool = False) -> list[Node]:
     same = topology.same_hardware()
+
+    def branch(platform: Platform) -> Node:
+        devices = [_device(device, same.get(device.id, ()), properties) for device in platform.devices]
+        return Node(platform.name, platform_version(platform), devices)
+
     found = [
-        Node(p.name, platform_version(p), [_device(d, same.get(d.id, ()), properties) for d in p.devices])
-        for p in topology.platforms
+        Node(host or "Unknown host", "host", [*map(branch, ps)]) for host, ps in by_host(topology).items()
     ]
+    if len(found) == 1:
+        found = list(found[0].children)
     found += [Node(f"Broken driver {p.driver}", "", (Node(p.cause), Node(p.fix))) for p in topology.problems]
     return found or [Node("No OpenCL driver was found. `workbench doctor` says how to get one.")]
 

@@ -16,6 +16,8 @@ from workbench.core.devices.selectors import INSTALL_A_DRIVER
 from workbench.core.errors import Mismatch, WorkbenchError
 from workbench.core.kernels.program import build
 from workbench.core.runtime import discovery, queues
+from workbench.core.runtime.sycl import toolchain
+from workbench.core.runtime.sycl.info import runs_sycl
 from workbench.core.units import format_seconds
 
 # A first SYCL build compiles the bridge and the headers, which is slow on a small machine.
@@ -63,14 +65,24 @@ def _try(device: Device, lang: str, fix: str) -> Check:
 
 
 def _sycl(devices: list[Device]) -> Iterator[Check]:
-    # SYCL also lists devices that cannot take its compiler's output.
-    able = [d for d in devices if "sycl" in d.apis and "SPIR-V" in d.properties.text("CL_DEVICE_IL_VERSION")]
+    able = list(filter(runs_sycl, devices))
     if find_spec("dpctl") is None:
         yield Check("missing", "SYCL", "it is not installed", _INSTALL_SYCL)
     elif not able:
         fix = "On x86-64 Linux, run `pip install intel-opencl-rt`."
         yield Check("missing", "SYCL", "it reaches no device that takes SPIR-V", fix)
     yield from (_try(device, "sycl", _INSTALL_SYCL) for device in able)
+
+
+def _sycl_compiler() -> Check:
+    subject = "Compiler for whole SYCL programs"
+    try:
+        compiler = toolchain.find()
+    except WorkbenchError as error:
+        return Check("failed", subject, str(error))
+    if compiler is None:
+        return Check("missing", subject, "it is not installed", "Run `workbench install-sycl`.")
+    return Check("ok", subject, f"found {compiler.path}")
 
 
 def checks() -> Iterator[Check]:
@@ -87,5 +99,6 @@ def checks() -> Iterator[Check]:
     for device in devices:
         yield _try(device, "opencl", f"Update or reinstall the driver {device.driver}.")
     yield from _sycl(devices)
+    yield _sycl_compiler()
     if not any(device.simulator for device in devices):
         yield Check("missing", "Oclgrind", "it is not installed", "Run `pip install 'pyopencl[oclgrind]'`.")

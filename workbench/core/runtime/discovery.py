@@ -69,9 +69,10 @@ def _default() -> Device:
 
 def find(device: Device) -> Device | None:
     """This machine's own record of a device from any topology; None if it is not here."""
-    for local in topology().devices:
-        if local is device:
-            return device
+    if any(local is device for local in topology().devices):
+        return device
+    # A cluster's worker on this same host has devices that differ from ours only in their ids.
+    for local in sorted(topology().devices, key=lambda local: not f"{device.id}/".startswith(f"{local.id}/")):
         if (local.host, local.driver, local.index) == (device.host, device.driver, device.index):
             for part in device.parts:
                 local = local.partition(part.counts)[part.index]

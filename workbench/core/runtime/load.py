@@ -63,7 +63,8 @@ def sample(devices: Iterable[Device]) -> dict[Device, Load]:
     """The load of those local devices that tell it. A CPU's is the mean since this thread last asked."""
     cpu = functools.cache(_cpu_load)
     loads = {}
-    for device in devices:
+    host = os.uname().nodename
+    for device in (device for device in devices if device.host == host):
         if device.kind == "cpu" and not device.parts:
             loads[device] = cpu()
         elif device.kind == "gpu" and device.vendor_id == VENDOR_IDS["nvidia"]:

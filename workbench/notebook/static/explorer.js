@@ -21,6 +21,8 @@ function h(tag, attributes, ...children) {
 const percent = (share) => `${Math.round(100 * share)}%`;
 const bar = (share) => h("span.bar", {}, h("span", { style: `width:${percent(Math.min(share, 1))}` }));
 const meter = (label, share, text) => h("div.meter", {}, h("span", {}, label), bar(share), h("span", {}, text));
+const queuesOf = (state, id) => state.live[id]?.queues ?? [];
+const same = (a, b) => JSON.stringify(a) === JSON.stringify(b);
 
 /** The tree of platforms, devices, compute units and memory spaces. Only open branches are drawn. */
 class Tree {
@@ -36,14 +38,13 @@ class Tree {
     const focused = this.element.contains(document.activeElement);
     this.rows = [];
     this.painters = new Map();
-    topology.platforms.forEach((platform, index) => {
-      const near = platform.devices.some((device) => device.id === this.view.shown);
-      const content = [h("span.name", { title: platform.name }, platform.name), h("span.note", {}, platform.version)];
-      const open = near || topology.platforms.length <= MOST_OPENED;
-      if (this.add(`platform ${index}`, 1, "platform", content, open)) {
-        for (const device of platform.devices) this.device(device, 2);
-      }
-    });
+    const hosts = [...new Set(topology.platforms.map((platform) => platform.host))];
+    const grouped = hosts.length > 1;
+    for (const host of hosts) {
+      const name = [h("span.name", {}, host || "Unknown host"), h("span.tag", {}, "host")];
+      if (grouped && !this.add(`host ${host}`, 1, "host", name, true)) continue;
+      topology.platforms.forEach((each, index) => each.host === host && this.platform(each, index, 1 + grouped));
+    }
     this.element.replaceChildren(...this.rows.map((row) => row.element));
     if (!devices.size) this.element.append(h("p.empty", {}, "No devices. Run workbench doctor to see why."));
     for (const id of this.painters.keys()) this.paint(id);
@@ -74,6 +75,21 @@ class Tree {
     return row.open;
   }
 
+  platform(platform, index, level) {
+    const near = platform.devices.some((device) => device.id === this.view.shown);
+    const content = [h("span.name", { title: platform.name }, platform.name), h("span.note", {}, platform.version)];
+    const open = near || this.view.topology.platforms.length <= MOST_OPENED;
+    if (!this.add(`platform ${index}`, level, "platform", content, open)) return;
+    for (const device of platform.devices) this.device(device, level + 1);
+  }
+
+  queue(device, name, level) {
+    const status = h("span.status");
+    this.add(`queue ${name} ${device.id}`, level, "queue", [h("span.radio"), `Queue ${name}`, status]);
+    const row = Object.assign(this.rows.at(-1), { device, queue: name });
+    return { row: row.element, status };
+  }
+
   device(device, level) {
     const status = h("span.status");
     const name = h("span.name", { title: device.name }, device.name);
@@ -81,6 +97,7 @@ class Tree {
     const kind = device.here ? "device" : "device.foreign";
     const open = this.add(`device ${device.id}`, level, kind, content, device.id === this.view.shown, device);
     const painter = { row: this.rows.at(-1).element, status, cells: [] };
+    painter.queues = queuesOf(this.view.state, device.id).map(([name]) => this.queue(device, name, level + 1));
     this.painters.set(device.id, painter);
     if (open && this.add(`units ${device.id}`, level + 1, "group", device.units_text, true)) {
       const length = Math.min(device.units, MOST_CELLS);
@@ -107,14 +124,20 @@ class Tree {
     const live = state.live[id] ?? {};
     painter.row.setAttribute("aria-selected", id === state.current);
     painter.row.classList.toggle("wbx-shown", id === shown);
-    painter.row.classList.toggle("wbx-pending", id === state.pending);
+    painter.row.classList.toggle("wbx-pending", id === state.pending?.id);
     const marks = [
-      id === state.pending && h("span.tag.accent", {}, "next cell"),
+      id === state.pending?.id && h("span.tag.accent", {}, "next cell"),
       live.restarts && h("span.tag.warning", { title: live.restarts }, "restarted"),
       live.running && h("span.running", { title: `Running ${live.running}` }, live.running),
       live.load != null && h("span", { title: `Load ${percent(live.load)}` }, bar(live.load)),
     ];
     painter.status.replaceChildren(...marks.filter((mark) => mark));
+    queuesOf(state, id).forEach(([queue, waiting], index) => {
+      const { row, status } = painter.queues[index];
+      row.setAttribute("aria-selected", id === state.current && queue === state.queue);
+      row.classList.toggle("wbx-pending", same(state.pending, { id, queue }));
+      status.textContent = waiting ? `${waiting} pending` : "";
+    });
     // Only a CPU tells the load of each compute unit.
     const cores = live.cores?.length === painter.cells.length ? live.cores : [];
     painter.cells.forEach((cell, index) => {
@@ -141,7 +164,7 @@ class Tree {
 
   activate(row) {
     this.focus(row);
-    if (row.device) this.view.choose(row.device);
+    if (row.device) this.view.choose(row.device, row.queue);
     else this.toggle(row);
   }
 
@@ -288,12 +311,12 @@ class View {
     this.ask({ type: "refresh" });
   }
 
-  choose(device) {
+  choose(device, queue = "default") {
     this.show(device.id);
     if (!device.here) return;
-    this.ask({ type: "use", id: device.id });
+    this.ask({ type: "use", id: device.id, queue });
     // A kernel that is busy may not read the message until its cell ends.
-    this.asked = device.id;
+    this.asked = { id: device.id, queue };
     setTimeout(() => this.setState(this.told), ANSWER_MS);
   }
 
@@ -317,7 +340,7 @@ class View {
 
   setTopology(topology, state) {
     this.refresh.disabled = false;
-    if (JSON.stringify(topology) === JSON.stringify(this.topology)) return this.setState(state);
+    if (same(topology, this.topology)) return this.setState(state);
     const all = topology.platforms.flatMap((platform) => platform.devices.flatMap((d) => [d, ...d.parts]));
     this.devices = new Map(all.map((device) => [device.id, device]));
     const follow = state.current !== this.state.current || !this.devices.has(this.shown);
@@ -334,15 +357,18 @@ class View {
 
   setState(told) {
     const before = this.state;
-    if ([told.current, told.pending].includes(this.asked)) this.asked = undefined;
+    const choices = [{ id: told.current, queue: told.queue }, told.pending];
+    if (choices.some((choice) => same(choice, this.asked))) this.asked = undefined;
     const state = { ...told, pending: this.asked ?? told.pending };
     this.told = told;
     this.state = state;
     const ids = new Set([...Object.keys(before.live), ...Object.keys(state.live)]);
-    const changed = [...ids].filter((id) => JSON.stringify(before.live[id]) !== JSON.stringify(state.live[id]));
+    const changed = [...ids].filter((id) => !same(before.live[id], state.live[id]));
+    const names = (of, id) => queuesOf(of, id).map(([name]) => name);
+    if (changed.some((id) => !same(names(before, id), names(state, id)))) this.tree.draw();
     if (changed.includes(this.shown)) this.details.paint();
-    if (before.current !== state.current || before.pending !== state.pending) {
-      changed.push(before.current, before.pending, state.current, state.pending);
+    if (["current", "queue", "pending"].some((key) => !same(before[key], state[key]))) {
+      changed.push(before.current, before.pending?.id, state.current, state.pending?.id);
       if (before.current !== state.current && this.devices.has(state.current)) this.show(state.current);
       this.drawSummary();
     }
@@ -350,10 +376,15 @@ class View {
   }
 
   drawSummary() {
-    const [current, next] = [this.state.current, this.state.pending].map((id) => this.devices.get(id));
-    const named = (device) => [h("strong", {}, device.name), " ", h("code", {}, device.id)];
-    const parts = current ? ["Kernels run on ", ...named(current)] : [this.topology.summary];
-    if (next) parts.push("; from the next cell on ", ...named(next));
+    const { current, queue, pending } = this.state;
+    const named = (id, queue) => [
+      h("strong", {}, this.devices.get(id).name),
+      " ",
+      h("code", {}, id),
+      queue === "default" ? "" : `, queue ${queue}`,
+    ];
+    const parts = this.devices.has(current) ? ["Kernels run on ", ...named(current, queue)] : [this.topology.summary];
+    if (this.devices.has(pending?.id)) parts.push("; from the next cell on ", ...named(pending.id, pending.queue));
     this.summary.replaceChildren(...parts);
   }
 }
