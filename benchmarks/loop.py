@@ -1,5 +1,6 @@
 """The loop from edit to result, beside plain pyopencl on the same device."""
 
+import functools
 import os
 import subprocess
 import sys
@@ -38,11 +39,19 @@ def usual_pattern(queue: Any, kernel: Any, a: float, x: Array, y: Array) -> None
     cl.enqueue_copy(queue, y, y_buffer)
 
 
-def peer_queue() -> Any:
+@functools.cache
+def _peer_context() -> Any:
+    """Kept for good, since Intel's runtime lets a context go while a queue still uses it."""
     import pyopencl as cl
 
     device = next(p for p in cl.get_platforms() if "Oclgrind" not in p.name).get_devices()[0]
-    return cl.CommandQueue(cl.Context([device]))
+    return cl.Context([device])
+
+
+def peer_queue() -> Any:
+    import pyopencl as cl
+
+    return cl.CommandQueue(_peer_context())
 
 
 def _data_rows(device: Device, queue: Any) -> Iterator[Row]:

@@ -23,6 +23,12 @@ _MODULES = {
     "core.analysis.verify": "verify",
     "core.analysis.bench": "Timing bench",
     "core.analysis.occupancy": "Occupancy occupancy",
+    "core.analysis.profile": "Profile profile",
+    "core.analysis.check": "Report check",
+    "core.analysis.findings": "Finding",
+    "core.compose.fusion.fuse": "fuse",
+    "core.compose.fusion.neighbourhoods": "correlate downsample shift",
+    "notebook.calculator": "occupancy_calculator",
     "plots": "plot",
     "notebook.explorer": "explorer",
 }

@@ -42,10 +42,27 @@ def _build(program: Program) -> None:
         raise
 
 
+def _check(launch: Launch, timeout: float | None) -> None:
+    from ..core.analysis.check import check
+    from .cards.report import card
+
+    report, path = check(launch, timeout=timeout), launch.kernel.program.path
+    show(card(report, path.name if path else None))
+    # On a real device these crash or hang, at the cost of its device arrays.
+    if any(finding.kind in ("out-of-bounds", "barrier-divergence") for finding in report.findings):
+        fault = KernelFault(str(report))
+        shown_already(
+            fault, f"{launch.name} was not run, because of what is shown above. No array was changed."
+        )
+        raise fault
+
+
 def _run(cell: Cell, launch: Launch) -> None:
     timeout, expected = cell.value("--timeout"), cell.expectations(launch)
     mismatch = timing = None
     # These work on copies, and come first so that they see the arrays as the run does.
+    if "--check" in cell.line:
+        _check(launch, timeout)
     if expected:
         try:
             verify(launch, expected, timeout=timeout, every_element=True)

@@ -11,7 +11,7 @@ from ..runtime.worker import Worker
 from ..units import format_bytes
 from . import geometry, images, pointers
 from .operands import DeviceOperand, HostOperand, Operand
-from .pointers import Lanes
+from .pointers import AS_IS
 from .signature import Signature
 from .special import Image
 
@@ -31,13 +31,16 @@ class Binder:
     def bind(self, signature: Signature, values: tuple[Any, ...]) -> tuple[Argument, ...]:
         kernel = signature.info.name
         arguments: list[Argument] = []
-        for (parameter, convert), value in zip(signature.converters, values):  # noqa: B905 - strict is slow
+        for (parameter, convert, usual), value in zip(signature.converters, values):  # noqa: B905 - strict is slow
             try:
                 if convert is not None:
                     arguments.append(convert(value))
                     continue
-                if type(value) is np.ndarray and value.dtype is parameter.dtype and parameter.lanes == 1:
-                    operand: Operand = HostOperand(value, Lanes.AS_IS, None, None)
+                kind = type(value)
+                if kind is np.ndarray and value.dtype is usual:
+                    operand: Operand = HostOperand(value, AS_IS, None, None)
+                elif kind is DeviceArray and value.dtype is usual and value.usable_by(self._worker):
+                    operand = DeviceOperand(value)
                 else:
                     operand = self._operand(signature, parameter, value)
             except ArgumentError as error:
@@ -55,7 +58,7 @@ class Binder:
         if isinstance(value, Image) and parameter.kind == "image":
             value, normalized = value.array, value.normalized
         array = value if isinstance(value, DeviceArray) else pointers.as_pointee(parameter, value)
-        lanes, image = Lanes.AS_IS, None
+        lanes, image = AS_IS, None
         if parameter.kind == "image":
             access = signature.image_access[parameter.name]
             image = images.image_format(
@@ -72,7 +75,7 @@ class Binder:
                 f"is a DeviceArray on {array.device.id}, but the launch is on {self._worker.device.id}.\n"
                 f"Launch with device={array.device.id!r}, or move it with wb.to_device({parameter.name}, device)."
             )
-        if is_here and lanes is Lanes.AS_IS and image is None:
+        if is_here and lanes is AS_IS and image is None:
             return DeviceOperand(array)
         return HostOperand(array.get(), lanes, image, array)
 

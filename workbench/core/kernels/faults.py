@@ -12,6 +12,7 @@ from .operands import DeviceOperand, HostOperand, Operand, element_count, label
 
 _BOUNDS_FIX = "Test the index against the length, as in `if (i < n)`, or launch fewer work-items."
 _WILD_FIX = "The usual cause is an index far outside an array."
+_CHECK = "To find the line and the work-item, add --check to the cell or call wb.check(launch)."
 _MEMORY_FAULTS = re.compile("SIGSEGV|SIGBUS|SIGABRT|illegal memory|OUT_OF_RESOURCES|INVALID_COMMAND_QUEUE")
 
 
@@ -47,7 +48,7 @@ def _consequences(operands: Sequence[Operand], process: Process) -> str:
 
 
 def _fault(lines: list[str], output: str) -> KernelFault:
-    return KernelFault("\n".join(filter(None, lines)), output)
+    return KernelFault("\n".join(filter(None, [*lines, _CHECK])), output)
 
 
 def mend_shared_guards(operands: Sequence[Operand]) -> None:

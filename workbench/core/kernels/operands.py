@@ -9,7 +9,7 @@ from ..runtime.device_array import DeviceArray
 from ..runtime.messages import BufferSpec, ImageFormat, Parameter
 from ..runtime.segments import Array, Pool, Segment
 from ..runtime.shared import segment_of
-from .pointers import Lanes
+from .pointers import AS_IS, KEEP_FOURTH, PADDED, Lanes
 
 # Telling exactly whether two strided views meet is NP-hard. Past this much work, they are taken to.
 _OVERLAP_WORK = 100_000
@@ -39,7 +39,7 @@ class HostOperand:
         self, array: Array, lanes: Lanes, image: ImageFormat | None, home: DeviceArray | None
     ) -> None:
         self.array, self.lanes, self.image, self.home = array, lanes, image, home
-        self.size = array.nbytes // 3 * 4 if lanes is Lanes.PADDED else array.nbytes
+        self.size = array.nbytes // 3 * 4 if lanes is PADDED else array.nbytes
         self.uses: list[tuple[str, Parameter]] = []
         self.writable = False
         self.overlaps: Operand | None = None
@@ -58,7 +58,7 @@ class HostOperand:
         """Whether the two are the "same" buffer, "overlap", or neither."""
         if not isinstance(other, HostOperand):
             return _device_relation(self.home, other.home, alike=False)
-        alike = (self.lanes is Lanes.PADDED) == (other.lanes is Lanes.PADDED) and self.image == other.image
+        alike = (self.lanes is PADDED) == (other.lanes is PADDED) and self.image == other.image
         if self.home is not None or other.home is not None:
             return _device_relation(self.home, other.home, alike=alike)
         a, b = self.array, other.array
@@ -85,14 +85,14 @@ class HostOperand:
         segment = None if array.base is None else segment_of(array)
         if (
             segment is None
-            or self.lanes is not Lanes.AS_IS
+            or self.lanes is not AS_IS
             or self.overlaps is not None
             or not dtype.isnative
             or (self.writable and (copies or self.read_only))
         ):
             segment = pool.take(self.size)
             borrowed.append(segment)
-            if self.lanes is Lanes.PADDED:
+            if self.lanes is PADDED:
                 room = segment.hold((*array.shape[:-1], 4), dtype)
                 room[..., 3] = 0
                 self.staged = room[..., :3]
@@ -107,7 +107,7 @@ class HostOperand:
 
     def _written_part(self) -> tuple[Array, Array]:
         assert self.staged is not None
-        if self.lanes is Lanes.KEEP_FOURTH:
+        if self.lanes is KEEP_FOURTH:
             return self.array[..., :3], self.staged[..., :3]
         return self.array, self.staged
 
@@ -129,7 +129,7 @@ class HostOperand:
         if self.staged is None or not self.writable:
             return self.array.copy()
         values = self.staged.view(self.array.dtype.newbyteorder("=")).copy()
-        if self.lanes is Lanes.KEEP_FOURTH:
+        if self.lanes is KEEP_FOURTH:
             values[..., 3] = self.array[..., 3]
         return values
 

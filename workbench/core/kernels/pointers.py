@@ -23,6 +23,10 @@ class Lanes(enum.Enum):
     KEEP_FOURTH = enum.auto()  # four values, of which a three-vector's store may clobber the last
 
 
+# Looking up an enum's member is slow enough to show in a small launch.
+AS_IS, PADDED, KEEP_FOURTH = Lanes
+
+
 def as_pointee(parameter: Parameter, value: Any) -> Array:
     """The array behind an argument that is not an `ndarray` or a `DeviceArray`."""
     dtype = parameter.dtype

@@ -12,7 +12,8 @@ class Run:
 
     `changed` names the arrays whose values changed. Shared and device arrays are used without a copy
     to compare with, so those that the kernel could write are in `maybe_changed`. `parts` has each
-    launch's kernel name and total device time, and `started` is by `time.perf_counter`.
+    launch's kernel name and its device time over `repeat` passes. `queue` is the queue's name, and
+    `started` is by `time.perf_counter`.
     """
 
     name: str
@@ -28,6 +29,8 @@ class Run:
     changed: tuple[str, ...] = ()
     maybe_changed: tuple[str, ...] = ()
     parts: tuple[tuple[str, float], ...] = ()
+    repeat: int = 1
+    queue: str = "default"
 
     def __init__(self, **fields: object) -> None:
         # The generated initializer of a frozen class would be a tenth of a small launch.

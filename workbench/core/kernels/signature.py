@@ -4,6 +4,8 @@ import difflib
 from collections.abc import Callable, Mapping
 from typing import Any
 
+import numpy as np
+
 from ..devices.model import Device
 from ..errors import ArgumentError
 from ..runtime.messages import Argument, BuildRequest, KernelInfo, LocalBytes, Parameter, Range, Sampler
@@ -47,13 +49,21 @@ def _converter(parameter: Parameter) -> Callable[[Any], Argument] | None:
     )
 
 
+def _usual_dtype(parameter: Parameter) -> np.dtype[Any] | None:
+    """NumPy's own instance of a scalar type, which a dtype that was pickled is not."""
+    dtype = parameter.dtype
+    return np.dtype(dtype.str) if dtype is not None and dtype.kind != "V" else None
+
+
 class Signature:
-    """`converters` pairs each parameter with what turns its argument into a message's; None for arrays."""
+    """`converters` has, for each parameter, what turns its argument into a message's (None for an
+    array), and the dtype of arrays that need no further check.
+    """
 
     def __init__(self, info: KernelInfo, device: Device, request: BuildRequest) -> None:
         self.info, self.device, self.lang = info, device, request.lang
         self.names = tuple(parameter.name for parameter in info.parameters)
-        self.converters = [(parameter, _converter(parameter)) for parameter in info.parameters]
+        self.converters = [(p, _converter(p), _usual_dtype(p)) for p in info.parameters]
         self.uses_local_memory = bool(info.local_memory) or any(p.kind == "local" for p in info.parameters)
         pictures = [parameter.name for parameter in info.parameters if parameter.kind == "image"]
         code = request.source.all_code() if pictures else ""

@@ -1,9 +1,11 @@
 """Pickled messages over a pair of pipes."""
 
+import functools
 import os
 import pickle
 import select
 import time
+from collections.abc import Callable
 from typing import Any
 
 from .host import usable_cores
@@ -11,31 +13,17 @@ from .host import usable_cores
 # Waking a sleeping process takes longer than a small launch, so each side polls briefly first.
 SPIN_SECONDS = 200e-6 if usable_cores() > 1 else 0.0
 
-_HEADER = 8
-_READ = 1 << 16
-
 
 def send(fd: int, message: object) -> None:
-    body = pickle.dumps(message, pickle.HIGHEST_PROTOCOL)
-    data = len(body).to_bytes(_HEADER) + body
+    data = pickle.dumps(message, pickle.HIGHEST_PROTOCOL)
     sent = os.write(fd, data)
     while sent < len(data):
         sent += os.write(fd, memoryview(data)[sent:])
 
 
-def _read(fd: int, size: int) -> bytes:
-    parts = []
-    while size:
-        part = os.read(fd, min(size, _READ))
-        if not part:
-            raise EOFError
-        parts.append(part)
-        size -= len(part)
-    return b"".join(parts)
-
-
-def receive(fd: int) -> Any:
-    return pickle.loads(_read(fd, int.from_bytes(_read(fd, _HEADER))))
+def receiver(fd: int) -> Callable[[], Any]:
+    """The function that waits for the next message. A pickle knows where it ends."""
+    return functools.partial(pickle.load, open(fd, "rb", closefd=False))
 
 
 def spin(poll: select.poll) -> list[tuple[int, int]]:

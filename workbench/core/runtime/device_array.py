@@ -110,6 +110,9 @@ class DeviceArray:
         """Whether it fills its allocation, as a slice need not."""
         return self.nbytes == self.allocation.size
 
+    def usable_by(self, worker: Worker) -> bool:
+        return self.allocation.worker is worker and self.allocation.process.death is None
+
     def require_intact(self, subject: str = "This DeviceArray") -> None:
         if (death := self.allocation.process.death) is not None:
             raise DeviceError(

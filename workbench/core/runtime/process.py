@@ -75,6 +75,7 @@ class Process:
         self._attached: set[int] = set()
         self._last_words = b""
         self._was_quick = True
+        self._receive = channel.receiver(self._replies)
         self._poll = select.poll()
         # Replies first: whatever was printed before a reply is then seen together with it.
         for fd in (self._replies, self._stdout, self._stderr):
@@ -104,7 +105,7 @@ class Process:
                 self._attached.add(segment.id)
                 weakref.finalize(segment, _detach, self._attached, self.unwanted, segment.id).atexit = False
             answered = self._wait(timeout)
-            result, error = channel.receive(self._replies) if answered else (None, None)
+            result, error = self._receive() if answered else (None, None)
         except (EOFError, ConnectionError, pickle.UnpicklingError):
             raise Stopped(self._bury()) from None
         except BaseException:
@@ -176,6 +177,7 @@ class Process:
         token, heard = os.urandom(16), b""
         deadline = time.perf_counter() + GRACE_SECONDS
         try:
+            self._receive = channel.receiver(self._replies)
             os.set_blocking(self._requests, False)
             channel.send(self._requests, ("echo", (token,), [], []))
             os.set_blocking(self._requests, True)

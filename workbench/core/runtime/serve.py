@@ -3,12 +3,14 @@
 import ctypes
 import gc
 import os
+import pickle
 import resource
 import select
 import socket
 import sys
 import traceback
 from pathlib import Path
+from typing import Any
 
 from ..errors import WorkbenchError
 from . import channel
@@ -30,8 +32,8 @@ def _prepare_process() -> None:
     libc.setvbuf(ctypes.c_void_p.in_dll(libc, "stdout"), None, _LINE_BUFFERED, ctypes.c_size_t(1 << 16))
 
 
-def _answer(engine: Engine, requests: int, files: socket.socket) -> tuple[object, Exception | None]:
-    method, arguments, unwanted, segments = channel.receive(requests)
+def _answer(engine: Engine, request: Any, files: socket.socket) -> tuple[object, Exception | None]:
+    method, arguments, unwanted, segments = request
     try:
         if unwanted or segments:
             engine.update(
@@ -46,7 +48,10 @@ def _answer(engine: Engine, requests: int, files: socket.socket) -> tuple[object
 
 def serve(requests: int, replies: int, files: socket.socket) -> None:
     _prepare_process()
-    engine = Engine(*channel.receive(requests))
+    # Unbuffered, so that a request that is already waiting stays in the pipe for `poll` to see.
+    with open(requests, "rb", buffering=0, closefd=False) as pipe:
+        engine = Engine(*pickle.load(pipe))
+    receive = channel.receiver(requests)
     poll = select.poll()
     poll.register(requests, select.POLLIN)
     if not poll.poll(0):
@@ -55,7 +60,7 @@ def serve(requests: int, replies: int, files: socket.socket) -> None:
     flush = libc.fflush
     while True:
         channel.spin(poll)
-        reply = _answer(engine, requests, files)
+        reply = _answer(engine, receive(), files)
         flush(None)
         channel.send(replies, reply)
         if isinstance(reply[1], Fatal):

@@ -20,7 +20,8 @@ Shape = int | Sequence[int]
 
 def host_array(value: Any) -> Array:
     """`value` as a NumPy array. One that offers DLPack or the buffer protocol is viewed, not copied."""
-    if isinstance(value, np.ma.MaskedArray):
+    # Asked without naming `np.ma`, whose import takes longer than a build.
+    if isinstance(value, np.ndarray) and hasattr(value, "filled"):
         raise ArgumentError(
             "is a masked array, and a kernel cannot see its mask. Pass its .filled() or .data."
         )

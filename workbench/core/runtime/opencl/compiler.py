@@ -59,7 +59,7 @@ class Compiler:
         if not context.device.fp64:
             self._macros += "".join(f"#define {name} {_NO_DOUBLE}\n" for name in _DOUBLES)
 
-    def compile(self, text: str, preamble: str = "") -> Compiled:
+    def compile(self, text: str, preamble: str = "", options: str = "") -> Compiled:
         prefix = f'{preamble}{self._macros}#line 1 "{_OWN_TEXT}"\n'
         shift = prefix.count("\n")
 
@@ -75,7 +75,7 @@ class Compiler:
         program = _cl._Program(self._context.cl_context, f"{prefix}{text}\n")
         failure = None
         try:
-            program._build(self._options.encode(), None)
+            program._build(f"{self._options} {options}".encode(), None)
         except cl.Error as error:
             failure = code_name(error)
         log = str(program.get_build_info(self._context.cl_device, cl.program_build_info.LOG))

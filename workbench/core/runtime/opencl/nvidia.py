@@ -20,6 +20,8 @@ PLACEHOLDER = "wb_placeholder"
 
 _NO_PARAMETERS = re.compile(r"\b(?:__)?kernel\b[^;{}]{0,300}?\bvoid\s+\w+\s*\((\s*(?:void)?\s*)\)")
 _COUNTER = "wb_take_printf_calls"
+# The log of a cold build then gives each kernel's registers, which occupancy needs.
+_VERBOSE = "-cl-nv-verbose"
 _STOP = "wb_front_end_only"
 
 
@@ -46,10 +48,12 @@ def compile_around_quirks(compiler: Compiler, request: BuildRequest) -> Compiled
     built = None
     if re.search(r"\bprintf\b", request.source.all_code()):
         counter = Path(__file__).with_name("nvidia_printf.cl").read_text()
-        built = compiler.compile(text, f"#define WB_MOST_PRINTF_CALLS {MOST_PRINTF_CALLS}\n{counter}")
+        built = compiler.compile(
+            text, f"#define WB_MOST_PRINTF_CALLS {MOST_PRINTF_CALLS}\n{counter}", _VERBOSE
+        )
     # The counting macro does not fit every use, such as `(void)printf(...)`.
     if built is None or built.program is None:
-        built = compiler.compile(text)
+        built = compiler.compile(text, options=_VERBOSE)
     return built if built.program is None else built._replace(diagnostics=diagnostics)
 
 
