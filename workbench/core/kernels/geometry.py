@@ -8,11 +8,14 @@ from typing import SupportsIndex
 from ..devices.model import Device
 from ..errors import LaunchError
 from ..runtime.messages import KernelInfo, Range
-from ..units import format_bytes, format_range
+from ..runtime.sycl.info import SyclInfo
+from ..units import format_bytes, format_range, plural
 
 Sizes = SupportsIndex | Iterable[SupportsIndex]
 
 SUGGESTIONS = 3
+# What a SYCL kernel gets by default: enough to fill a GPU's compute unit, and within any device's limit.
+USUAL_GROUP = 256
 _LARGEST_RANGE = 2**63
 
 
@@ -67,6 +70,29 @@ def too_large(
     )
 
 
+def _sycl_local_size(
+    info: SyclInfo, device: Device, global_size: Range, local_size: Range | None
+) -> Range | None:
+    """A SYCL kernel declares its dimensions, and one that sees its work-group needs whole ones."""
+    name = info.name
+    if not info.dimensions:
+        if math.prod(global_size) > 1:
+            what = "a host function, which launches its own kernels" if info.host else "a single task"
+            raise LaunchError(f"{name} is {what}, so it takes no range, but got {_text(global_size)}.")
+        return local_size
+    if len(global_size) != info.dimensions:
+        raise LaunchError(
+            f"{name} is a kernel of {plural(info.dimensions, 'dimension')}, but the global size "
+            f"{_text(global_size)} has {len(global_size)}."
+        )
+    if local_size or info.required_local_size or not info.grouped or min(global_size) < 1:
+        return local_size
+    each = item_limits(device, "sycl", info.dimensions)
+    sizes = local_sizes(global_size, min(USUAL_GROUP, info.max_local_size), each)
+    # The last dimension is the fast one.
+    return max(sizes, key=lambda size: (math.prod(size), size[::-1]))
+
+
 def checked_local_size(
     info: KernelInfo,
     device: Device,
@@ -94,6 +120,8 @@ def checked_local_size(
             raise LaunchError(
                 f"{name}: the {what} is {_text(sizes)}, but must be at least {least} and below 2**63."
             )
+    if isinstance(info, SyclInfo):
+        local_size = _sycl_local_size(info, device, global_size, local_size)
     if required := info.required_local_size:
         if (*(local_size or required[:dimensions]), 1, 1)[:3] != required:
             raise LaunchError(

@@ -8,9 +8,11 @@ import time
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from types import ModuleType
+from typing import Literal
 
 from ..devices.model import Device
-from ..errors import BuildError, Diagnostic
+from ..errors import BuildError, Diagnostic, LaunchError
 from ..runtime import queues
 from ..runtime.messages import BuildRequest, BuildResult
 from ..runtime.process import Process, Stopped
@@ -20,17 +22,28 @@ from . import diagnostics, includes
 from .includes import cell_headers
 from .kernel import Kernel
 from .options import Options, macros
+from .run import Run
 from .signature import Signature
 
 LANGUAGES = ("opencl", "sycl")
 PathLike = str | os.PathLike[str]
 
-_SYCL = re.compile(r"\bsycl\s*::|\bnamespace\s+(?:cl::)?sycl\b|<(?:CL/|sycl/)?sycl\.hpp>|\bnd_item\s*<")
+_SYCL = re.compile(
+    r"\bsycl\s*::|\bnamespace\s+(?:cl::)?sycl\b|<(?:CL/|sycl/)?sycl\.hpp>|\bnd_item\s*<|\bSYCL_EXT_ONEAPI_FUNCTION"
+)
+_OPENCL_KERNEL = re.compile(r"\b(?:__)?kernel\s+(?:void|__attribute)")
 
 
 def language_of(text: str) -> str:
     """Whether source is "opencl" or "sycl"."""
     return "sycl" if _SYCL.search(text) and _SYCL.search(code_only(text)) else "opencl"
+
+
+def _sycl() -> ModuleType:
+    """Imported at first use, so that OpenCL does not wait for it."""
+    from . import sycl
+
+    return sycl
 
 
 class NoSuchKernel(BuildError, KeyError):
@@ -92,6 +105,11 @@ class Program:
         self.queue = None if device is None else queues.resolve(device)
         self._compiler_options = parsed.rest
         self._collect()
+        # A source may leave all mention of SYCL to a header.
+        headers = self._request.source.headers
+        if not lang and self.lang == "opencl" and headers and not _OPENCL_KERNEL.search(self.source):
+            self.lang = language_of("\n".join(headers.values()))
+            self._collect()
 
     def _collect(self) -> None:
         version = cell_headers.version
@@ -114,6 +132,7 @@ class Program:
             :24
         ]
         self._built: Built | None = None
+        self._routed: BuildRequest | None = None
 
     @property
     def key(self) -> str:
@@ -127,9 +146,18 @@ class Program:
         """What a worker is asked to build."""
         _ = self.key
         base = self._request
-        return BuildRequest(
+        request = BuildRequest(
             base.lang, base.source, tuple(self.defines.items()), base.options, base.search_dirs
         )
+        if self.lang == "sycl" and self._routed is None:
+            self._routed = _sycl().routed(request, self._notebook_folder)
+        return self._routed or request
+
+    @property
+    def form(self) -> Literal["kernels", "host functions", "main"]:
+        """What the source offers: kernels, SYCL functions of a `sycl::queue &`, or a SYCL `main()`."""
+        exported = getattr(self.request, "functions", None)
+        return "kernels" if exported is None else "host functions" if exported else "main"
 
     def built_in(self, worker: Worker, process: Process) -> Built:
         """Build in a process unless it has the program already. The caller holds the worker's lock."""
@@ -138,7 +166,14 @@ class Program:
         if built is not None:
             programs.move_to_end(key)
             return built
-        request, start = self.request, time.perf_counter()
+        start, request = time.perf_counter(), self.request
+        if self.lang == "sycl":
+            _sycl().require_device(worker.device, request)
+        if self.form != "kernels":
+            # The worker finds host functions in the disk cache, and has no part in a whole program.
+            here = _sycl().build_here(request)
+            if here.kernels is None or self.form == "main":
+                return self.adopt(worker, process, here, time.perf_counter() - start)
         try:
             result: BuildResult = process.request("build", key, request)
         except Stopped as stopped:
@@ -186,6 +221,16 @@ class Program:
         """The compiler's warnings."""
         return self._last_build().diagnostics
 
+    def main(self, *argv: object, device: queues.Target | None = None, timeout: float | None = None) -> Run:
+        """Run a SYCL program's `main()` in the notebook's folder, printing its output as it comes.
+
+        The program sees only the device. Raises `KernelFault` unless it exits with status 0.
+        """
+        if self.form != "main":
+            raise LaunchError("The program has no SYCL main(). Call one of its .kernels.")
+        run: Run = _sycl().run_main(self.request, argv, self.build(device).device, timeout)
+        return run
+
     def __getitem__(self, name: str) -> Kernel:
         self.signature(name)
         return Kernel(self, name)
@@ -201,7 +246,8 @@ class Program:
         return variant
 
     def __repr__(self) -> str:
-        names = (", ".join(self._built.signatures) or "no kernels") if self._built else "not built yet"
+        names = ", ".join(self._built.signatures) if self._built else "not built yet"
+        names = names or ("main()" if self.form == "main" else "no kernels")
         return f"<Program ({self.lang}): {names}>"
 
 

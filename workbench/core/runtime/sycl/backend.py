@@ -1,6 +1,5 @@
 """Building SYCL kernels in a worker."""
 
-import dataclasses
 import functools
 from collections.abc import Mapping
 from typing import Any
@@ -8,12 +7,15 @@ from typing import Any
 import dpctl
 import dpctl.program
 
-from ...errors import BuildError, Diagnostic
+from ...errors import BuildError, DeviceError, Diagnostic
 from ..backend import DeviceKernel
 from ..messages import BuildRequest, BuildResult, KernelInfo
 from ..opencl.backend import OpenCLBackend
 from ..opencl.context import Context
 from . import bridge, entry_points, logs, run_time, signatures
+from .full_build import FullRequest
+from .host_functions import HostBackend
+from .info import SyclInfo, runs_sycl
 from .kernel import SyclKernel
 from .signatures import Signature
 
@@ -21,12 +23,17 @@ from .signatures import Signature
 class SyclBackend:
     def __init__(self, context: Context) -> None:
         self._context = context
+        self._host = HostBackend(context)
 
     @functools.cached_property
     def queue(self) -> dpctl.SyclQueue:
+        if not runs_sycl(device := self._context.device):
+            raise DeviceError(f"{device.name} ({device.id}) cannot run SYCL.")
         return bridge.adopt(self._context.cl_context.int_ptr, self._context.queue.int_ptr)
 
     def build(self, request: BuildRequest) -> tuple[BuildResult, dict[str, DeviceKernel]]:
+        if isinstance(request, FullRequest):
+            return self._host.build(request)
         compiled = run_time.build(self.queue, request, self._context.device.id, {})
         log = logs.clean(compiled.log)
         diagnostics = logs.diagnostics(log, request, failed=compiled.images is None)
@@ -78,11 +85,12 @@ class SyclBackend:
 
     def _describe(self, kernel: SyclKernel, signature: Signature) -> KernelInfo:
         info = OpenCLBackend(self._context)._describe(kernel.native.handle, signature.parameters)
-        required = (
-            info.required_local_size
-            and (*info.required_local_size[: signature.dimensions][::-1], 1, 1, 1)[:3]
-        )
-        return dataclasses.replace(info, name=signature.function.name, required_local_size=required)
+        dimensions, required = signature.dimensions, info.required_local_size
+        fields = vars(info) | {
+            "name": signature.function.name,
+            "required_local_size": required and (*required[:dimensions][::-1], 1, 1, 1)[:3],
+        }
+        return SyclInfo(**fields, dimensions=dimensions, grouped=signature.grouped)
 
 
 create = SyclBackend

@@ -24,7 +24,7 @@ def _library() -> ctypes.CDLL:
     prefix = wheel.prefix()
     # It needs no run path: importing dpctl has loaded libsycl.
     arguments = [f"-I{prefix}/include", f"-L{prefix}/lib", "-lsycl"]
-    with host_compiler.library(wheel.HERE / "bridge.cpp", arguments, wheel.version()) as folder:
+    with host_compiler.library(wheel.HERE / "bridge.cpp", arguments, wheel.runtime()) as folder:
         library = ctypes.CDLL(str(folder / "library.so"))
     library.compile.restype = library.finish.restype = ctypes.c_bool
     library.adopt.restype = library.native.restype = _ADDRESS

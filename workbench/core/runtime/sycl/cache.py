@@ -10,6 +10,8 @@ import fcntl
 import hashlib
 import json
 import os
+import re
+import shlex
 import shutil
 import time
 from collections.abc import Callable, Iterator
@@ -18,6 +20,7 @@ from pathlib import Path
 import platformdirs
 
 from ...errors import BuildError
+from ..messages import BuildRequest
 
 # Part of every key. Raise it when the content of any kind of entry changes.
 _FORMAT = 1
@@ -28,6 +31,9 @@ MAX_ENTRIES = 4000
 _TRIM_SECONDS = 30
 _SMALL_BYTES = 256 << 10
 _LOCK, _MANIFEST = ".lock", ".manifest"
+# A folder in an entry where its users may keep a little of their own.
+NOTES = ".notes"
+_NAMES_A_FILE = re.compile(r"^(-i(system|quote|nclude|macros|dirafter)|-L|@)|\.(a|o|c|cc|cpp|cxx)$")
 
 
 def root() -> Path:
@@ -41,9 +47,15 @@ def stamp(file: str | Path) -> tuple[str, int, int]:
     return os.path.realpath(file), status.st_size, int(status.st_mtime)
 
 
+def nonce(request: BuildRequest) -> bytes:
+    """Random bytes for the key if the build reads files that the request does not carry, else none."""
+    reads_files = any(_NAMES_A_FILE.search(word) for word in shlex.split(request.options))
+    return os.urandom(16) if reads_files or request.search_dirs else b""
+
+
 def _sizes(folder: Path) -> dict[str, int]:
-    files = (file for file in folder.rglob("*") if file.is_file() and file.name not in (_LOCK, _MANIFEST))
-    return {str(file.relative_to(folder)): file.stat().st_size for file in files}
+    files = (file for file in folder.iterdir() if file.name not in (_LOCK, _MANIFEST, NOTES))
+    return {file.name: file.stat().st_size for file in files}
 
 
 def _manifest(folder: Path) -> dict[str, int] | None:

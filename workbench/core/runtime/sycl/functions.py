@@ -47,6 +47,7 @@ class Function:
     leading: int
     attributes: tuple[str, ...]
     helper: bool
+    returns_value: bool
 
 
 def _spell(words: list[str]) -> str:
@@ -158,9 +159,11 @@ def _function(declaration: Declaration, known: dict[str, Role]) -> tuple[Functio
         return None
     helper = bool(leading and {"static", "inline"} & returns)
     spelling = " ".join(head[at:start])
-    return Function(
-        head[at], role, declaration.scope, spelling, parameters, leading, attributes, helper
-    ), kind
+    valued = not {"void", "event", "auto"} & returns
+    found = Function(
+        head[at], role, declaration.scope, spelling, parameters, leading, attributes, helper, valued
+    )
+    return found, kind
 
 
 def _instantiate(template: Function, instance: Function) -> Function:

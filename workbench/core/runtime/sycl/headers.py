@@ -23,7 +23,7 @@ _INLINE_NAMESPACES = frozenset(("", "_V1", "_V2", "__cxx11"))
 _TYPE_KEYS = frozenset(("struct", "class", "union", "enum"))
 _NOT_NAMES = frozenset(
     "alignas alignof decltype noexcept operator sizeof static_assert throw void bool char short int long "
-    "unsigned float double const final template typename auto".split()
+    "unsigned float double const final template typename auto struct class union enum".split()
 )
 # Errors that more headers may cure, though no name in them is missing.
 _HALF_DECLARED = re.compile(
@@ -93,9 +93,13 @@ def _read_headers() -> Index:
                     index[name][space] = (max(known, tier), function or was_function)
                 # `float4` is declared early, but is of no use without `vec`.
                 if space == "sycl" and head[0] == "using" and _NUMBER_CLASSES.intersection(head):
-                    index[name][space] = (max(tier, _NUMBER_TIER), False)
+                    index[name][space] = (max(index[name][space][0], _NUMBER_TIER), False)
     later = {name: {k: v for k, v in spaces.items() if v[0]} for name, spaces in index.items()}
-    return {name: spaces for name, spaces in later.items() if spaces and name.isidentifier()}
+    return {
+        name: spaces
+        for name, spaces in later.items()
+        if spaces and name.isidentifier() and name not in _NOT_NAMES
+    }
 
 
 @functools.cache
@@ -105,7 +109,7 @@ def index() -> Index:
     def make(folder: Path) -> None:
         (folder / "names.json").write_text(json.dumps(_read_headers()))
 
-    with cache.entry("names", (wheel.version(), Path(__file__).read_bytes()), make) as folder:
+    with cache.entry("names", wheel.version(), make) as folder:
         return dict(json.loads((folder / "names.json").read_bytes()))
 
 

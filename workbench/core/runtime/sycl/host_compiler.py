@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import os
-import shlex
 import shutil
 import subprocess
 from collections.abc import Sequence
@@ -15,10 +14,8 @@ from ..messages import BuildRequest
 from ..source import INCLUDE
 from . import cache
 
-DEVICE_MACROS = (
-    *("-D__SYCL_DEVICE_ONLY__", "-D__SPIR__", "-D__SPIRV__"),
-    *("-DSYCL_LANGUAGE_VERSION=202012", "-D__INTEL_LLVM_COMPILER=20260000"),
-)
+SYCL_MACROS = ("-DSYCL_LANGUAGE_VERSION=202012", "-D__INTEL_LLVM_COMPILER=20260000")
+DEVICE_MACROS = (*SYCL_MACROS, "-D__SYCL_DEVICE_ONLY__", "-D__SPIR__", "-D__SPIRV__")
 _FILES = "/proc/self/fd/"
 _START = "workbench_source_starts"
 
@@ -60,7 +57,7 @@ def library(
     )
 
 
-def preprocess(request: BuildRequest) -> str:
+def preprocess(request: BuildRequest, *, device: bool = True) -> str:
     """The user's own code with its macros expanded and its system headers left out.
 
     Errors are for the SYCL compiler to report, so this gives what it can.
@@ -77,8 +74,8 @@ def preprocess(request: BuildRequest) -> str:
             file.write(own_text(header))
             file.flush()
         folders = [f"-I{folder}" for folder in request.search_dirs]
-        language = [option for option in shlex.split(request.options) if option.startswith(("-D", "-U"))]
-        arguments = ["-E", "-P", "-dD", "-nostdinc", *DEVICE_MACROS, *language, *folders, "-xc++", "-"]
+        known = DEVICE_MACROS if device else SYCL_MACROS
+        arguments = ["-E", "-P", "-dD", "-nostdinc", *known, *folders, "-xc++", "-"]
         macros = "".join(f"#define {name} {value}\n" for name, value in request.defines)
         output = run(
             arguments, f"{_START}\n{macros}{own_text(None)}", [file.fileno() for file in files.values()]

@@ -11,7 +11,7 @@ from .signatures import Signature
 
 SOURCE = "workbench-source.cpp"
 GENERATED = "workbench-generated.hpp"
-_OURS = re.compile(rf"(?:.*/)?(?:{GENERATED}|rtc_\d+\.cpp)|.*/include/workbench/\w+\.hpp")
+_OURS = re.compile(rf"(?:.*/)?(?:{GENERATED}|rtc_\d+\.cpp|workbench-main\.cpp)|.*/include/workbench/\w+\.hpp")
 _HEAD = re.compile(r"^(?=[^\s:][^\n:]*:\d+:\d+: (?:fatal error|error|warning): )", re.MULTILINE)
 _NOTE = re.compile(r"^(?=[^\s:][^\n:]*:\d+:\d+: note: )", re.MULTILINE)
 _NOISE = re.compile(
@@ -35,6 +35,9 @@ def clean(log: str) -> str:
     blocks = [block for block in _HEAD.split(_NOISE.sub("", log)) if "workbench_report" not in block[:400]]
     if any(" error: " in block.partition("\n")[0] and not _is_ours(block) for block in blocks):
         blocks = [block for block in blocks if not _is_ours(block)]
+    blocks = [
+        block for block in blocks if " warning: " not in block.partition("\n")[0] or not _is_ours(block)
+    ]
     parts = (_NOTE.split(block) for block in blocks)
     return "".join(head + "".join(note for note in notes if not _is_ours(note)) for head, *notes in parts)
 
@@ -55,7 +58,10 @@ def diagnostics(log: str, request: BuildRequest, *, failed: bool) -> tuple[Diagn
         name = file.rpartition("/")[2]
         return (files[name], line) if name in files else None
 
-    found = tuple(map(_at_the_cause, parse_log(log, locate)))
+    unlinked = dict.fromkeys(re.findall(r"undefined reference to .*|cannot find -l\S+", log))
+    # The driver puts its own name before its messages.
+    parsed = parse_log(re.sub(r"^[\w+-]+: (?=error|warning)", "", log, flags=re.MULTILINE), locate)
+    found = (*(Diagnostic("error", None, None, text) for text in unlinked), *map(_at_the_cause, parsed))
     if failed and not any(diagnostic.severity == "error" for diagnostic in found):
         return Diagnostic("error", None, None, log.strip()[-2000:] or "the compiler failed"), *found
     return found

@@ -2,7 +2,6 @@
 
 import dataclasses
 import json
-import os
 import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -14,8 +13,6 @@ from ..messages import BuildRequest
 from . import bridge, cache, entry_points, functions, headers, host_compiler, wheel
 from .functions import Function
 
-# These name files that the request does not carry, so nothing tells when they change.
-_READS_FILES = ("-I", "-i")
 # These would hide the warning that carries the signatures.
 _SILENCERS = ("-w", "--no-warnings")
 
@@ -92,16 +89,7 @@ def build(queue: dpctl.SyclQueue, request: BuildRequest, device: str, local: Map
         (folder / "build.json").write_text(json.dumps([preprocessed, compiled.log, compiled.tier]))
         fresh.append(compiled)
 
-    unseen = request.search_dirs or any(
-        word.startswith(_READS_FILES) for word in shlex.split(request.options)
-    )
-    key = (
-        dataclasses.astuple(request),
-        dict(local),
-        device,
-        wheel.version(),
-        os.urandom(16) if unseen else None,
-    )
+    key = (dataclasses.astuple(request), dict(local), device, wheel.version(), cache.nonce(request))
     try:
         with cache.entry("kernels", key, make) as folder:
             if fresh:

@@ -10,6 +10,7 @@ import numpy as np
 
 from ..messages import Parameter
 from .functions import Declarator, Function
+from .info import SyclParameter
 
 _REPORT = re.compile(r"warning: 'workbench_report<([-\d, ]+)>' is deprecated")
 _POINTEE = re.compile(r"(?:const )?(.*?)(?: const)? ?[*&](?: ?(?:const|__restrict\w*))*")
@@ -88,7 +89,7 @@ def _dtype(node: dict[str, Any]) -> np.dtype[Any]:
     return np.dtype(f"{node['kind']}{node['size']}")
 
 
-def _parameter(position: int, written: Declarator, report: dict[str, Any]) -> Parameter:
+def _parameter(position: int, written: Declarator, report: dict[str, Any], kernel: bool) -> Parameter:
     node, space = report["type"], report["space"]
     dtype = None if node["kind"] == "void" else _dtype(node)
     lanes = node["count"] if node["kind"] == "vector" else 1
@@ -100,11 +101,11 @@ def _parameter(position: int, written: Declarator, report: dict[str, Any]) -> Pa
         return Parameter(name, "value", type_name, dtype=dtype, lanes=lanes)
     if space == "global":
         # A plain pointer takes an array or local memory.
-        space = "generic" if "_ptr<" not in written.type_name else space
-        return Parameter(name, "pointer", type_name, space, report["const"], dtype, lanes)
+        space = "generic" if kernel and "_ptr<" not in written.type_name else space
+        return SyclParameter(name, "pointer", type_name, space, report["const"], dtype, lanes)
     if space == "fixed" and node["kind"] == "array":
         dtype = _dtype(node["of"])
-    return Parameter(name, "local", type_name, "local", False, dtype, lanes)
+    return SyclParameter(name, "local", type_name, "local", False, dtype, lanes, written.type_name)
 
 
 def read(log: str, functions: Sequence[Function]) -> list[Signature]:
@@ -118,7 +119,7 @@ def read(log: str, functions: Sequence[Function]) -> list[Signature]:
         described = report["parameters"][:-1]
         for position, pair in enumerate(zip(function.parameters[function.leading :], described, strict=True)):
             try:
-                parameters.append(_parameter(position, *pair))
+                parameters.append(_parameter(position, *pair, function.role == "kernel"))
             except _Refused as why:
                 problem = f"its parameter `{pair[0].type_name} {pair[0].name}` {why}"
         spaces = tuple(parameter["space"] for parameter in described)

@@ -1,6 +1,7 @@
 """The files of the SYCL runtime that dpctl uses."""
 
 import functools
+import hashlib
 import sys
 from importlib.util import find_spec
 from pathlib import Path
@@ -25,7 +26,17 @@ def prefix() -> Path:
 
 
 @functools.cache
-def version() -> tuple[object, ...]:
-    """Changes when the compiler, the standard library or our own headers do."""
-    ours = [file.read_bytes() for file in sorted(HERE.rglob("*.hpp"))]
-    return cache.stamp(prefix() / "lib/libsycl-jit.so"), cache.stamp(host_compiler.path()), *ours
+def own_files() -> str:
+    """A digest of this package, since what it caches depends on its headers and its code."""
+    files = sorted(file for pattern in ("*.py", "*.hpp") for file in HERE.rglob(pattern))
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
+
+
+@functools.cache
+def runtime() -> object:
+    """Changes when the run-time compiler or the standard library does."""
+    return cache.stamp(prefix() / "lib/libsycl-jit.so"), cache.stamp(host_compiler.path())
+
+
+def version() -> object:
+    return runtime(), own_files()

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <cstdio>
-#include <sycl/ext/oneapi/experimental/builtins.hpp>
 
 // The compiler follows the format through one wrapper only, so this cannot call SYCL's.
 template <typename Format, typename... Values> int workbench_printf(const Format *format, Values... values) {

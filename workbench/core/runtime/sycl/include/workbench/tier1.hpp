@@ -1,17 +1,9 @@
-// Adds math and vectors.
+// Adds vectors, half precision and the standard algorithms.
 #pragma once
 
 #include <workbench/tier0.hpp>
 
 #include <algorithm>
-#include <cassert>
-#include <cfloat>
-#include <climits>
-#include <stdlib.h> // Gives ::abs its floating-point overloads, as the full header does.
-#include <sycl/builtins.hpp>
 #include <sycl/detail/vector_convert.hpp>
-#include <sycl/ext/oneapi/experimental/builtins.hpp>
 #include <sycl/marray.hpp>
 #include <sycl/vector.hpp>
-
-#include <workbench/printf.hpp>

@@ -1,0 +1,42 @@
+"""Running a compiler's commands so that an interrupt ends them."""
+
+import os
+import subprocess
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from ...errors import BuildError
+from ..child import Child
+
+
+class Step:
+    """A command that has started. It is killed if this object goes first."""
+
+    def __init__(self, command: Sequence[str], scratch: Path, folder: str | None = None) -> None:
+        self._log = tempfile.TemporaryFile(dir=scratch)  # noqa: SIM115 - `wait` closes it
+        variables = os.environ | {"TMPDIR": str(scratch), "LC_ALL": "C"}
+        try:
+            self._child = Child(
+                command, env=variables, cwd=folder, stdout=self._log, stderr=subprocess.STDOUT
+            )
+        except OSError as error:
+            self._log.close()
+            raise BuildError(f"Cannot run {command[0]}: {error.strerror}.") from None
+
+    def running(self) -> bool:
+        return self._child.poll() is None
+
+    def wait(self) -> tuple[int, str]:
+        """The exit status and the output."""
+        try:
+            status = self._child.wait()
+            self._log.seek(0)
+            return status, self._log.read().decode(errors="replace")
+        finally:
+            self.stop()
+
+    def stop(self) -> None:
+        self._child.kill()
+        self._child.wait()
+        self._log.close()
