@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from ..devices.model import Device
 from ..errors import BuildError, Diagnostic, LaunchError
@@ -22,8 +22,10 @@ from . import diagnostics, includes
 from .includes import cell_headers
 from .kernel import Kernel
 from .options import Options, macros
-from .run import Run
 from .signature import Signature
+
+if TYPE_CHECKING:
+    from .sycl import ProgramRun
 
 LANGUAGES = ("opencl", "sycl")
 PathLike = str | os.PathLike[str]
@@ -221,14 +223,14 @@ class Program:
         """The compiler's warnings."""
         return self._last_build().diagnostics
 
-    def main(self, *argv: object, device: queues.Target | None = None, timeout: float | None = None) -> Run:
+    def main(self, *argv: object, device: queues.Target | None = None, timeout: float | None = None) -> "ProgramRun":
         """Run a SYCL program's `main()` in the notebook's folder, printing its output as it comes.
 
         The program sees only the device. Raises `KernelFault` unless it exits with status 0.
         """
         if self.form != "main":
             raise LaunchError("The program has no SYCL main(). Call one of its .kernels.")
-        run: Run = _sycl().run_main(self.request, argv, self.build(device).device, timeout)
+        run: ProgramRun = _sycl().run_main(self.request, argv, self.build(device).device, timeout)
         return run
 
     def __getitem__(self, name: str) -> Kernel:
