@@ -5,9 +5,9 @@ from typing import Any
 
 import anywidget
 import traitlets
-from IPython.display import publish_display_data
 
 from workbench.core.devices.model import Topology
+from workbench.notebook import stand_in
 from workbench.notebook.explorer_content import static_tree
 from workbench.notebook.explorer_feed import Feed
 
@@ -49,13 +49,7 @@ class Explorer(anywidget.AnyWidget):
         return data | {"text/plain": repr(self), "text/html": static_tree(self.topology)}, metadata
 
     def _ipython_display_(self) -> None:
-        data, metadata = self._repr_mimebundle_()
-        # In a reopened notebook JupyterLab shows a lost widget as an error, not as the bundle's HTML.
-        # This hidden copy of the tree stands in for it then.
-        style = (_STATIC / "explorer_saved.css").read_text(encoding="utf-8")
-        stand_in = f'<style>{style}</style><div class="wbx-saved" hidden>{data["text/html"]}</div>'
-        publish_display_data({"text/html": stand_in})
-        publish_display_data(data, metadata)
+        stand_in.publish(*self._repr_mimebundle_())
 
 
 def explorer(topology: Topology | None = None) -> Explorer:
