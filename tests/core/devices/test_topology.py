@@ -109,6 +109,7 @@ MIXED = machine(SIMULATOR, CPU, INTEGRATED, H100)
         ("h100", [H100]),
         ("portable COMPUTING", [CPU]),
         ("pocl", [CPU]),
+        ("@sample", [H100, INTEGRATED, CPU]),
         ("oclgrind", [SIMULATOR]),
         (lambda device: device.compute_units - 100, [INTEGRATED, H100]),
         (lambda device: 0, [H100, INTEGRATED, CPU, SIMULATOR]),

@@ -73,6 +73,7 @@ def _by_text(ranked: Sequence[Device], text: str) -> list[Device]:
         if text in device.name.casefold()
         or text in device.platform.casefold()
         or text == device.id.partition("/")[0]
+        or text == f"@{device.host}".casefold()
     ]
 
 

@@ -3,6 +3,7 @@
 import importlib
 import os
 import threading
+from collections.abc import Callable
 from dataclasses import replace
 
 from workbench.core.devices.model import Device, Topology
@@ -13,16 +14,19 @@ from workbench.core.runtime.survey import survey
 
 _lock = threading.Lock()
 _found: Topology | None = None
+# Set by `connect`: what adds the clusters' live devices to a topology, and the ids of all that they ever had.
+with_clusters: Callable[[Topology], Topology] | None = None
+cluster_ids: set[str] = set()
 
 
 def topology() -> Topology:
-    """This machine's platforms and devices, and the drivers that are broken. Found once, then kept."""
+    """The devices of this machine (found once, then kept) and of connected clusters, and broken drivers."""
     global _found
     if _found is None:
         with _lock:
             if _found is None:
                 _found = survey(drivers.installed())
-    return _found
+    return with_clusters(_found) if with_clusters else _found
 
 
 def _identity(device: Device) -> tuple[object, ...]:
@@ -43,7 +47,7 @@ def refresh() -> Topology:
             for platform in fresh.platforms
         )
         _found = replace(fresh, platforms=tuple(platforms))
-        return _found
+    return topology()
 
 
 def devices(selector: Selector | None = None) -> list[Device]:
@@ -82,6 +86,9 @@ def find(device: Device) -> Device | None:
 
 
 def _here(device: Device) -> Device:
+    # A launch says best what has become of a cluster's device, and may find it a new worker.
+    if device.id.rsplit("/", len(device.parts))[0] in cluster_ids:
+        return device
     if local := find(device):
         return local
     where = f" of {device.host}" if device.host else ""
