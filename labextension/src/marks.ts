@@ -42,7 +42,10 @@ function extent(doc: Text, { line: number, column }: Diagnostic): { from: number
   const from = line.from + [...line.text].slice(0, column - 1).join("").length;
   // "Expected ';'" points just past the end of the line, where there is nothing to underline.
   if (from >= end) return { from: Math.max(line.from, end - 1), to: end };
-  return { from, to: from + (/^\w+|^./u.exec(line.text.slice(from - line.from))?.[0].length ?? 0) };
+  return {
+    from,
+    to: from + (/^\w+|^[-+*/%=<>!&|^]+|^./u.exec(line.text.slice(from - line.from))?.[0].length ?? 0),
+  };
 }
 
 /** Where a diagnostic in the cell's output is now, after the edits made since the cell ran. */

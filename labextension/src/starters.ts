@@ -1,7 +1,8 @@
 /** Cells and a notebook to start from. */
 
 import type { JupyterFrontEnd } from "@jupyterlab/application";
-import { NotebookActions, type NotebookPanel } from "@jupyterlab/notebook";
+import { CodeCell } from "@jupyterlab/cells";
+import type { NotebookPanel } from "@jupyterlab/notebook";
 
 import notebookText from "../starters/notebook.txt";
 import openclCell from "../starters/opencl.txt";
@@ -22,7 +23,7 @@ export async function loadWorkbench(panel: NotebookPanel): Promise<void> {
   await sessionContext.ready;
   const cell = notebook.widgets.find(({ model }) => model.sharedModel.getSource().trim() === LOAD);
   // Run as a cell where possible, so that a failure shows. A cell that holds more is the user's to run.
-  if (cell) await NotebookActions.runCells(notebook, [cell], sessionContext);
+  if (cell instanceof CodeCell) await CodeCell.execute(cell, sessionContext);
   else await sessionContext.session?.kernel?.requestExecute({ code: LOAD, silent: true }).done;
 }
 
@@ -44,7 +45,9 @@ export async function insertStarter(panel: NotebookPanel, lang: Lang): Promise<v
   notebook.deselectAll();
   notebook.activeCellIndex = notebook.widgets.indexOf(cell);
   await notebook.scrollToCell(cell);
+  await cell.ready;
   notebook.mode = "edit";
+  cell.editor?.focus();
   await loading;
 }
 

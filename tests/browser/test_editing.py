@@ -80,9 +80,8 @@ def test_the_language_follows_the_magic_and_survives_a_restart(lab):
 def test_typing_indents_as_c(lab):
     notebook = lab.open("")
     notebook.editor(0).click()
-    lab.page.keyboard.type(
-        "%%clkernel --global (n, n)\n#define N 4\n__kernel void f(int a) {\nif (a)\na++;\nfor (;;) {\nbreak;\n}\n}"
-    )
+    lab.page.keyboard.type("%%clkernel --global (n, n)\n#define N 4\n")
+    lab.page.keyboard.type("__kernel void f(int a) {\nif (a)\na++;\nfor (;;) {\nbreak;\n}\n}")
     assert notebook.source(0).splitlines()[1:] == [
         "#define N 4",
         "__kernel void f(int a) {",

@@ -7,6 +7,7 @@ The JupyterLab extension colours the names of the same tables.
 
 import itertools
 import re
+import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
@@ -23,7 +24,7 @@ class Entry:
     description: str = ""
 
     def __str__(self) -> str:
-        return f"{self.signature or self.name}\n\n{self.description}"
+        return f"{self.signature or self.name}\n\n{textwrap.fill(self.description)}"
 
 
 def expand(pattern: str) -> list[str]:
