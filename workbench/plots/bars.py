@@ -8,7 +8,7 @@ from ..core.units import format_seconds, time_unit
 from . import style
 
 # Room for the longest bar's label.
-_MARGIN = 1.3
+_MARGIN = 1.45
 
 
 def time_bars(axes: Axes, times: Sequence[tuple[str, float]], colours: Sequence[str], label: str) -> None:
