@@ -149,3 +149,16 @@ def test_many_rebuilds_leave_both_processes_flat(tmp_path):
             wb.build(source % count, include_dirs=tmp_path, device=queue)["k"](y, global_size=1)
             assert y[0] == count
         assert (footprint(queue) - before <= [8, 0]).all()
+
+
+def test_an_idle_worker_retires_unless_it_holds_a_device_array(saxpy):
+    with queues.disposable(wb.queue().device) as queue:
+        resident = wb.to_device(np.ones(4, "f4"), queue)
+        queue.worker.retire_seconds = 0.1
+        time.sleep(2.5)
+        assert resident.get().sum() == 4
+        process = psutil.Process(queue.worker.pid)
+        del resident
+        assert eventually(lambda: gone(process))
+        saxpy(3, np.ones(4, "f4"), y := np.zeros(4, "f4"), global_size=4, device=queue)
+        assert (y.sum(), queue.worker.activity.restarts) == (12, 0)

@@ -65,6 +65,9 @@ class Job:
         binder = Binder(worker, copies)
         self.operands = operands = binder.operands
         for launch in runnable.launches:
+            if self.launches and launch is self.launches[-1]:
+                self._add(self.steps[-1], launch, self.signatures[-1])
+                continue
             program = launch.kernel.program
             is_new = program.key not in process.programs
             built = program.built_in(worker, process)
@@ -74,11 +77,15 @@ class Job:
             arguments = binder.bind(signature, launch.values(signature))
             local_size = signature.local_size(launch.global_size, launch.local_size, launch.global_offset)
             if 0 not in launch.global_size and not _all_empty(arguments, operands):
-                self.steps.append(
-                    (built.key, launch.name, arguments, launch.global_size, local_size, launch.global_offset)
+                step = (
+                    built.key,
+                    launch.name,
+                    arguments,
+                    launch.global_size,
+                    local_size,
+                    launch.global_offset,
                 )
-                self.launches.append(launch)
-                self.signatures.append(signature)
+                self._add(step, launch, signature)
         if len(self.steps) > worker.most_programs and not all(
             step[0] in process.programs for step in self.steps
         ):
@@ -92,6 +99,11 @@ class Job:
             operand.stage(worker.pool, self._segments, self._borrowed, copies) for operand in operands
         ]
         self.staging_seconds = perf_counter() - staging
+
+    def _add(self, step: Step, launch: "Launch", signature: Signature) -> None:
+        self.steps.append(step)
+        self.launches.append(launch)
+        self.signatures.append(signature)
 
     def _request(self, method: str, arguments: tuple[object, ...], timeout: float | None) -> Any:
         if timeout is not None and not (isinstance(timeout, numbers.Real) and float(timeout) > 0):
@@ -208,6 +220,8 @@ def on_copies(runnable: "Runnable") -> Iterator[Job]:
     """A job for analysis, which leaves the user's arrays as they are."""
     if not hasattr(runnable, "launches"):
         raise LaunchError(f"This needs a launch, as from kernel.bind(...), but got {runnable!r:.80}.")
+    if settle := activity.backlog.settle:
+        settle(runnable, False)
     with runnable.queue.worker.lock:
         job = Job(runnable, copies=True)
         try:
@@ -218,6 +232,8 @@ def on_copies(runnable: "Runnable") -> Iterator[Job]:
 
 def run(runnable: "Runnable", timeout: float | None = None) -> Run:
     """`Runnable.run`, without printing the output."""
+    if settle := activity.backlog.settle:
+        settle(runnable, True)
     with runnable.queue.worker.lock:
         job = Job(runnable, False)
         try:

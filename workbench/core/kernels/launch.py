@@ -1,14 +1,18 @@
 """Launches: a kernel with all that it needs to run, and sequences of them."""
 
+import contextlib
 import copy
+import functools
 import operator
 import os
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..errors import KernelFault, LaunchError
+from ..errors import KernelFault, LaunchError, WorkbenchError
 from ..runtime import queues
 from ..runtime.queues import Queue
 from ..units import format_range, plural
@@ -52,6 +56,26 @@ class Runnable:
         if run.output:
             show_output(run.output)
         return run
+
+    def submit(
+        self, after: "Future[Any] | Iterable[Future[Any]]" = (), timeout: float | None = None
+    ) -> "Future[Run]":
+        """Queue it, to run once the futures in `after` have succeeded. Its arrays are its own until then.
+
+        Launches on one queue run in order, and so do any that share memory which one of them writes.
+        """
+        return _submit()(self, after, timeout)
+
+    def replace(self, /, **changes: Any) -> "Runnable":
+        raise NotImplementedError
+
+
+@functools.cache
+def _submit() -> Callable[..., "Future[Run]"]:
+    """The scheduler builds on this module, and a program that submits nothing never loads it."""
+    from .scheduler import submit
+
+    return submit
 
 
 class Launch(Runnable):
@@ -106,6 +130,23 @@ class Launch(Runnable):
         if not self._named and self._replaced is None and len(self._args) == len(signature.names):
             return self._args
         return signature.arrange(self._args, self._named, self._replaced or {})
+
+    def given(self) -> tuple[Any, ...]:
+        """Every argument, replaced ones too, in no set order. This needs no build."""
+        if not self._named and self._replaced is None:
+            return self._args
+        return (*self._args, *self._named.values(), *(self._replaced or {}).values())
+
+    def accesses(self) -> Iterator[tuple[Any, bool]]:
+        """Each argument, and whether the kernel may write to it. This never builds either."""
+        built = self.kernel.program._built
+        if built is not None:
+            with contextlib.suppress(WorkbenchError):
+                signature = built.signature(self.name)
+                return zip(
+                    self.values(signature), (not p.const for p in signature.info.parameters), strict=True
+                )
+        return ((value, True) for value in self.given())
 
     @property
     def arguments(self) -> dict[str, Any]:

@@ -28,5 +28,14 @@ class Transfer:
     wall: float
 
 
+@dataclass(slots=True)
+class Backlog:
+    """While launches are submitted, `settle(subject, writes)` waits for those that a launch or array depends on."""
+
+    settle: Callable[[object, bool], None] | None = None
+
+
+backlog = Backlog()
+
 # Each is called with every finished `Run` and `Transfer`, on the thread that asked for it.
 observers: list[Callable[[object], None]] = []

@@ -120,9 +120,16 @@ class DeviceArray:
                 "Revive it by giving the whole array new contents with .set() or .fill()."
             )
 
+    def _settle(self, array: object, *, writes: bool) -> None:
+        """Wait for submitted launches, unless this is part of a job, which has waited and holds the lock."""
+        if (settle := activity.backlog.settle) and not self.allocation.worker.lock._is_owned():  # type: ignore[attr-defined]
+            settle(array, writes)
+
     @contextlib.contextmanager
     def _operation(self, name: str, *, overwrites: bool = False) -> Iterator[Process]:
-        worker, started = self.allocation.worker, time.perf_counter()
+        worker = self.allocation.worker
+        self._settle(self, writes=overwrites)
+        started = time.perf_counter()
         with worker.lock, _reporting_loss(worker):
             reviving = not self.allocation.process.alive() and overwrites and self.whole
             lost = self.allocation.process
@@ -172,6 +179,7 @@ class DeviceArray:
                 f"Cannot set a DeviceArray of shape {self.shape} and type {self.dtype} from an array of "
                 f"shape {source.shape} and type {source.dtype}. Use .reshape() or .astype() first."
             )
+        self._settle(source, writes=False)
         if isinstance(source, DeviceArray) and (
             source.allocation.worker is not self.allocation.worker or source.allocation is self.allocation
         ):

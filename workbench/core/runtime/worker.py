@@ -10,10 +10,14 @@ from collections.abc import Mapping
 from ..devices.model import Device
 from . import segments
 from .activity import Activity
+from .host import memory_limit
 from .process import Process, Stopped
 
 # How often idle workers are told to free what the user's process has let go.
 TIDY_SECONDS = 1.0
+# An idle worker that holds no device array ends after this long, and the next launch waits about half
+# a second for another. That is much sooner where memory is too tight for several notebooks' workers.
+RETIRE_SECONDS, RETIRE_SECONDS_WHEN_TIGHT, TIGHT_MEMORY = 1800.0, 60.0, 4 << 30
 # Built programs that a worker keeps. Older ones are built again when next used.
 MOST_PROGRAMS = 64
 
@@ -37,6 +41,7 @@ class Worker:
         self.variables = variables or {}
         self.in_place = (device.kind == "cpu" or device.simulator) if in_place is None else in_place
         self.most_programs = MOST_PROGRAMS
+        self.retire_seconds = RETIRE_SECONDS if memory_limit() > TIGHT_MEMORY else RETIRE_SECONDS_WHEN_TIGHT
         self._reset()
         with _registry_lock:
             _workers.add(self)
@@ -49,6 +54,7 @@ class Worker:
         self.pool = segments.Pool()
         self.activity = Activity()
         self._process: Process | None = None
+        self._last_used = 0.0
 
     @property
     def pid(self) -> int | None:
@@ -62,7 +68,7 @@ class Worker:
 
     def process(self) -> Process:
         """A live process, started if need be."""
-        process = self._process
+        process, self._last_used = self._process, time.monotonic()
         if process is None or not process.alive():
             self.activity.restarts += process is not None
             # An old process's staging may hold damaged guards.
@@ -92,10 +98,15 @@ class Worker:
 
     def _tidy(self) -> None:
         if not self.lock.acquire(blocking=False):
+            self._last_used = time.monotonic()
             return
         try:
             self.pool.trim(segments.IDLE_SECONDS)
-            if (process := self._process) is not None and process.unwanted:
+            if (process := self._process) is None:
+                return
+            if not process.device_arrays and time.monotonic() - self._last_used > self.retire_seconds:
+                self.close()
+            elif process.unwanted:
                 # The next launch reports and replaces a process that has died.
                 with contextlib.suppress(Stopped):
                     process.request("echo", None)
