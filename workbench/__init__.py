@@ -9,7 +9,8 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 _MODULES = {
-    "core.errors": "ArgumentError BuildError DeviceError Diagnostic KernelFault LaunchError Mismatch WorkbenchError",
+    "core.errors": "ArgumentError BuildError DeviceError Diagnostic KernelFault LaunchError Mismatch "
+    "WorkbenchError WorkerLost",
     "core.devices.model": "Device Topology",
     "core.runtime.discovery": "devices topology",
     "core.runtime.queues": "Queue queue use",
@@ -29,6 +30,9 @@ _MODULES = {
     "core.compose.fusion.fuse": "fuse",
     "core.compose.fusion.neighbourhoods": "correlate downsample shift",
     "notebook.calculator": "occupancy_calculator",
+    "core.analysis.tuning.sweep": "sweep",
+    "core.analysis.tuning.tune": "tune",
+    "core.analysis.tuning.results": "Sweep Tuning",
     "plots": "plot",
     "notebook.explorer": "explorer",
 }

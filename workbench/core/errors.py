@@ -41,6 +41,10 @@ class DeviceError(WorkbenchError):
     """No such device, or the device cannot be used."""
 
 
+class WorkerLost(DeviceError):
+    """The Dask worker behind a remote device has gone. No kernel is at fault, so the work may be tried again."""
+
+
 class BuildError(WorkbenchError):
     """The source did not compile. `diagnostics` holds the errors first."""
 

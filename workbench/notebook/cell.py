@@ -2,6 +2,7 @@
 
 import keyword
 import re
+import shlex
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -22,6 +23,10 @@ from .flags import Line, UsageError
 
 _VARIABLE = re.compile(r"\$(?:(\$)|([^\W\d]\w*)|\{(\w+)\})")
 _NEEDS_A_RUN = ("--local", "--offset", "--args", "--expect", "--plot", "--check")
+HOW_TO_DECLARE = {
+    "opencl": "An OpenCL kernel starts with `__kernel void`.",
+    "sycl": "A SYCL kernel returns void and takes a sycl::nd_item<N> first. Instantiate a template explicitly.",
+}
 _EXAMPLES = {"local": "wb.local(COUNT)", "sampler": "wb.sampler()"}
 
 
@@ -92,18 +97,36 @@ class Cell:
         """The kernel that the flags are about, if they are about one."""
         if (name := self.word("--kernel")) is not None:
             return program[name]
-        if "--global" not in self.line and "--as" not in self.line:
+        if not self.runs(program) and "--as" not in self.line:
             return None
         kernels = program.kernels
         if not kernels:
-            raise UsageError("The source has no kernel. An OpenCL kernel starts with `__kernel void`.")
+            raise UsageError(f"The source has no kernel. {HOW_TO_DECLARE[program.lang]}")
         if len(kernels) > 1:
             raise UsageError(f"The source has several kernels. Choose with --kernel: {', '.join(kernels)}.")
         return next(iter(kernels.values()))
 
-    def check_flags(self) -> None:
-        given = [flag for flag in _NEEDS_A_RUN if flag in self.line]
-        if given and "--global" not in self.line:
+    def argv(self) -> list[str]:
+        try:
+            words = shlex.split(flags.unquoted(self.line.one("--argv") or ""))
+        except ValueError as error:
+            raise UsageError(f"Cannot read --argv: {str(error).lower()}.") from None
+        return [str(self._expanded(word)) for word in words]
+
+    def runs(self, program: Program) -> bool:
+        """Whether the cell launches a kernel. A SYCL function of a queue has no range to ask for that."""
+        asking = ("--global", *_NEEDS_A_RUN) if program.form == "host functions" else ("--global",)
+        return any(flag in self.line for flag in asking)
+
+    def check_flags(self, program: Program) -> None:
+        given = [flag for flag in (*_NEEDS_A_RUN, "--global", "--kernel") if flag in self.line]
+        if given and program.form == "main":
+            raise UsageError(
+                f"{given[0]} is for kernels, but the cell has a main(). Pass it values with --argv."
+            )
+        if "--argv" in self.line and program.form != "main":
+            raise UsageError("--argv is for a SYCL main(), and the cell has none. For a kernel, use --args.")
+        if set(given) - {"--kernel"} and not self.runs(program):
             raise UsageError(f"{given[0]} needs a run. Add the global size, as in --global x.size")
         if (name := self.word("--as")) is not None and (not name.isidentifier() or keyword.iskeyword(name)):
             raise UsageError(f"--as takes the name of a Python variable, but got {name!r}.")

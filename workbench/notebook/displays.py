@@ -8,11 +8,14 @@ from IPython.core.interactiveshell import InteractiveShell
 # A class, by its module under `workbench.core`, and the module under `cards` that shows it.
 _CARDS = {
     "kernels.run.Run": "run",
+    "kernels.sycl.ProgramRun": "main",
     "kernels.program.Program": "program",
     "kernels.kernel.Kernel": "kernel",
     "analysis.bench.Timing": "timing",
     "analysis.profile.Profile": "profile",
     "analysis.occupancy.Occupancy": "occupancy",
+    "analysis.tuning.results.Sweep": "sweep",
+    "analysis.tuning.results.Tuning": "sweep",
     "analysis.trace.Trace": "trace",
     "analysis.peaks.Peaks": "peaks",
     "analysis.roofline.Roofline": "roofline",

@@ -65,7 +65,7 @@ FLAGS = {
             True,
         ),
         Flag("--header", "NAME", "word", "Make the cell a header for other cells to #include."),
-        Flag("--argv", "WORDS", "word", "The command line for a SYCL program's main()."),
+        Flag("--argv", "WORDS", "expression", "The command line for a SYCL main(): 1024 a.txt, or '--n 8'."),
     )
 }
 # Beyond this a line is a mistake, such as pasted data.
@@ -136,7 +136,7 @@ def _value(flag: Flag, text: str, position: int) -> tuple[str, int]:
         value, position = _expression(text, position)
     else:
         start = _skip_blanks(text, position)
-        is_missing = flag.name not in ("-o", "--argv") and start > position and _FLAG.match(text, start)
+        is_missing = flag.name != "-o" and start > position and _FLAG.match(text, start)
         value, position = ("", start) if is_missing else _word(text, start)
     if not value:
         raise UsageError(f"{flag.name} needs a value: {flag.name} {flag.metavar}")

@@ -78,6 +78,20 @@ def _run(cell: Cell, launch: Launch) -> None:
         raise mismatch
 
 
+def _run_main(shell: InteractiveShell, cell: Cell, program: Program) -> None:
+    from .cards import main as main_cards
+
+    if (alias := cell.word("--as")) is not None:
+        shell.user_ns[alias] = program
+    try:
+        run = program.main(*cell.argv(), timeout=cell.value("--timeout"))
+    except KernelFault as fault:
+        show(main_cards.failure_card(program, str(fault)))
+        shown_already(fault, "main() failed, as shown above.")
+        raise
+    show(main_cards.card(run, program))
+
+
 def _define_header(cell: Cell, name: str, source: str | Path) -> None:
     if others := [flag for flag in cell.line.values if flag not in ("--header", "--lang")]:
         raise UsageError(f"A header is built with the cells that include it, so {others[0]} belongs there.")
@@ -107,12 +121,15 @@ def run_magic(shell: InteractiveShell, line: Line, text: str | None, local_ns: d
     if (header := cell.word("--header")) is not None:
         _define_header(cell, header, source)
         return
-    cell.check_flags()
     program = cell.program(source)
+    cell.check_flags(program)
     _build(program)
+    if program.form == "main":
+        _run_main(shell, cell, program)
+        return
     chosen, alias = cell.chosen(program), cell.word("--as")
     bound = _bind(shell, program, chosen, alias)
-    if chosen is None or "--global" not in line:
+    if chosen is None or not cell.runs(program):
         show(program_cards.card(program, bound))
         return
     launch = bound[alias or variable_name(chosen.name)].launch = cell.launch(chosen)

@@ -7,13 +7,14 @@ import numpy as np
 from ..errors import ArgumentError, LaunchError
 from ..runtime.device_array import DeviceArray, largest_array
 from ..runtime.messages import Argument, Parameter
+from ..runtime.shared import is_foreign
 from ..runtime.worker import Worker
 from ..units import format_bytes
 from . import geometry, images, pointers
 from .operands import DeviceOperand, HostOperand, Operand
 from .pointers import AS_IS
-from .signature import Signature
-from .special import Image
+from .signature import Signature, local_memory
+from .special import Image, Local
 
 # No device's limit on one array, or on constant memory, is lower.
 _ALWAYS_FITS = 16 << 10
@@ -41,6 +42,9 @@ class Binder:
                     operand: Operand = HostOperand(value, AS_IS, None, None)
                 elif kind is DeviceArray and value.dtype is usual and value.usable_by(self._worker):
                     operand = DeviceOperand(value)
+                elif kind is Local and parameter.address_space == "generic":
+                    arguments.append(local_memory(parameter)(value))
+                    continue
                 else:
                     operand = self._operand(signature, parameter, value)
             except ArgumentError as error:
@@ -57,6 +61,10 @@ class Binder:
         normalized = None
         if isinstance(value, Image) and parameter.kind == "image":
             value, normalized = value.array, value.normalized
+        if type(value) is not np.ndarray and is_foreign(value):
+            from ..runtime.own.arrays import adopted  # It loads drivers, as the user has done.
+
+            value = adopted(value, parameter.dtype, self._worker, self._copies)
         array = value if isinstance(value, DeviceArray) else pointers.as_pointee(parameter, value)
         lanes, image = AS_IS, None
         if parameter.kind == "image":
@@ -70,6 +78,11 @@ class Binder:
             return HostOperand(array, lanes, image, None)
         array.require_intact(f"{signature.info.name}: {parameter.name}")
         is_here = array.allocation.worker is self._worker
+        if not is_here and not self._copies and array.device.id == self._worker.device.id:
+            raise ArgumentError(
+                f"is a DeviceArray of another context on {array.device.id}, and each pyopencl or dpctl queue "
+                f"has its own.\nMove it with wb.to_device({parameter.name}, queue)."
+            )
         if not is_here and not self._copies:
             raise ArgumentError(
                 f"is a DeviceArray on {array.device.id}, but the launch is on {self._worker.device.id}.\n"

@@ -42,8 +42,8 @@ def claim_on(value: Any, writes: bool) -> Claim | None:
             value if isinstance(value, np.ndarray) or hasattr(value, "__dlpack__") else memoryview(value)
         )
     except (ArgumentError, TypeError):
-        # Another library's memory, of which only the object is known.
-        return Claim(id(value), 0, 1, writes)
+        # Memory of pyopencl or dpctl, any of which may be a view of any other.
+        return Claim("foreign", 0, 1, writes)
     return Claim(None, *np.lib.array_utils.byte_bounds(array), writes and array.flags.writeable)
 
 

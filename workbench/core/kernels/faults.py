@@ -87,7 +87,9 @@ def stopped(
             )
         ]
         fix = _BOUNDS_FIX if overruns else _WILD_FIX if _MEMORY_FAULTS.search(str(cause)) else ""
-        if "SIGKILL" in str(cause):
+        if "Assertion" in str(cause):
+            fix = ""
+        elif "SIGKILL" in str(cause):
             fix = "The system may have run out of memory."
         lines = [" ".join([f"{name} crashed on {device}: {cause}.", *overruns]), fix]
     return _fault([lines[0], _consequences(operands, process), lines[1]], process.output.take())

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from time import perf_counter
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from ..errors import LaunchError
+from ..errors import KernelFault, LaunchError
 from ..runtime import activity
 from ..runtime.messages import Overrun, Refused, Step
 from ..runtime.process import Stopped
@@ -131,6 +131,8 @@ class Job:
         device = self.worker.device
         if isinstance(error, Overrun):
             return faults.overrun(self.name, error.damages, self.operands, self.process, self.worker.in_place)
+        if isinstance(error, KernelFault):  # A SYCL host function threw.
+            error.output = self.process.output.take()
         if isinstance(error, Stopped):
             return faults.stopped(self.name, device.name, error, self.operands, self.process)
         if not isinstance(error, Refused):

@@ -109,9 +109,11 @@ class Launch(Runnable):
         self._named = named and {name: _fixed(value) for name, value in named.items()}
         self._replaced: dict[str, Any] | None = None
         if global_size is None:
-            raise LaunchError(
-                f"{kernel.name} needs a global size, as in {kernel.name}(..., global_size=x.size)."
-            )
+            if kernel.program.form != "host functions":
+                raise LaunchError(
+                    f"{kernel.name} needs a global size, as in {kernel.name}(..., global_size=x.size)."
+                )
+            global_size = 1
         self.global_size = as_range(global_size, "global_size")
         self.local_size = None if local_size is None else as_range(local_size, "local_size")
         self.global_offset = None if global_offset is None else as_range(global_offset, "global_offset")

@@ -153,7 +153,7 @@ class DeviceOperand:
     def stage(self, pool: Pool, segments: list[Segment], borrowed: list[Segment], copies: bool) -> BufferSpec:
         if not self.home.whole or (self.writable and (copies or self.overlaps is not None)):
             self.working = self.home.copy()
-        return (self.working.allocation.id, self.size, self.writable, None)
+        return (self.working.block, self.size, self.writable, None)
 
     def changed(self) -> bool | None:
         if self.overlaps is not None:

@@ -18,7 +18,7 @@ from .values import describe, packer
 MOST_REMEMBERED = 256
 
 
-def _local_memory(parameter: Parameter) -> Callable[[Any], LocalBytes]:
+def local_memory(parameter: Parameter) -> Callable[[Any], LocalBytes]:
     def convert(value: Any) -> LocalBytes:
         if not isinstance(value, Local):
             raise ArgumentError(
@@ -41,7 +41,7 @@ def _converter(parameter: Parameter) -> Callable[[Any], Argument] | None:
     if parameter.kind == "value":
         return packer(parameter)
     return (
-        _local_memory(parameter)
+        local_memory(parameter)
         if parameter.kind == "local"
         else _sampler
         if parameter.kind == "sampler"
@@ -64,7 +64,9 @@ class Signature:
         self.info, self.device, self.lang = info, device, request.lang
         self.names = tuple(parameter.name for parameter in info.parameters)
         self.converters = [(p, _converter(p), _usual_dtype(p)) for p in info.parameters]
-        self.uses_local_memory = bool(info.local_memory) or any(p.kind == "local" for p in info.parameters)
+        self.uses_local_memory = bool(info.local_memory) or any(
+            p.kind == "local" or p.address_space == "generic" for p in info.parameters
+        )
         pictures = [parameter.name for parameter in info.parameters if parameter.kind == "image"]
         code = request.source.all_code() if pictures else ""
         self.image_access = {name: images.access_suffixes(code, info.name, name) for name in pictures}

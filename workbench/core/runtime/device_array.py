@@ -110,6 +110,11 @@ class DeviceArray:
         """Whether it fills its allocation, as a slice need not."""
         return self.nbytes == self.allocation.size
 
+    @property
+    def block(self) -> int:
+        """The block that a kernel gets for a `whole` array."""
+        return self.allocation.id
+
     def usable_by(self, worker: Worker) -> bool:
         return self.allocation.worker is worker and self.allocation.process.death is None
 

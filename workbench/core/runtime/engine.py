@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numpy as np
+import pyopencl as cl
 
 from ..devices.model import Device
 from .backend import Backend, DeviceKernel
@@ -26,8 +27,8 @@ _WARM_UP_BLOCK = 0
 
 
 class Engine:
-    def __init__(self, device: Device, in_place: bool) -> None:
-        self.context = Context(device, in_place)
+    def __init__(self, device: Device, in_place: bool, queue: cl.CommandQueue | None = None) -> None:
+        self.context = Context(device, in_place, queue)
         self.blocks: dict[int, memory.Block] = {}
         self.programs: dict[str, dict[str, DeviceKernel]] = {}
         self._backends: dict[str, Backend] = {}

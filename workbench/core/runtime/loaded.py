@@ -7,7 +7,7 @@ from .backend import DeviceKernel, Operand
 from .messages import BufferSpec, Overrun, Step
 from .opencl.context import Context
 from .opencl.images import ImageOperand
-from .opencl.memory import Block, BufferOperand
+from .opencl.memory import Block
 
 # Enough queued launches to keep a GPU fed, and few enough to keep their events small.
 MOST_QUEUED = 256
@@ -27,7 +27,7 @@ class Loaded:
         self.context = context
         self.finish = context.finish
         self.operands: list[Operand] = [
-            BufferOperand(blocks[block], size, writable)
+            blocks[block].operand(size, writable)
             if image is None
             else ImageOperand(blocks[block], size, writable, image)
             for block, size, writable, image in buffers

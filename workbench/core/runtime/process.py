@@ -1,5 +1,6 @@
 """One worker process, as the user's process sees it."""
 
+import abc
 import collections
 import contextlib
 import math
@@ -41,10 +42,41 @@ class TimedOut(Stopped):
     """It was killed for taking too long."""
 
 
-class Process:
-    """Answers one request at a time; `Worker` sees to that. It starts and warms up in the background."""
+class Process(abc.ABC):
+    """An engine, wherever it runs. It answers one request at a time; `Worker` sees to that."""
+
+    def __init__(self) -> None:
+        self.pid: int | None = None
+        self.death: str | None = None
+        self.output = Capture()
+        self.programs: collections.OrderedDict[str, Any] = collections.OrderedDict()
+        # Blocks and programs to free at the next request. Finalizers add to it from any thread.
+        self.unwanted: list[int | str] = []
+        self.device_arrays: dict[int, int] = {}
+        self._attached: set[int] = set()
+
+    @abc.abstractmethod
+    def alive(self) -> bool: ...
+
+    @abc.abstractmethod
+    def request(
+        self, method: str, *arguments: object, segments: Iterable[Segment] = (), timeout: float | None = None
+    ) -> Any: ...
+
+    @abc.abstractmethod
+    def stop(self, reason: str) -> str: ...
+
+    def _note_attached(self, segment: Segment) -> None:
+        """The engine keeps a segment for as long as this process does."""
+        self._attached.add(segment.id)
+        weakref.finalize(segment, _detach, self._attached, self.unwanted, segment.id).atexit = False
+
+
+class LocalProcess(Process):
+    """An engine in a child process, which starts and warms up in the background."""
 
     def __init__(self, device: Device, in_place: bool, variables: Mapping[str, str]) -> None:
+        super().__init__()
         their_requests, self._requests = os.pipe()
         self._replies, their_replies = os.pipe()
         self._stdout, their_stdout = os.pipe()
@@ -66,13 +98,6 @@ class Process:
             for fd in (*theirs, their_stdout, their_stderr):
                 os.close(fd)
         self.pid = self._child.pid
-        self.death: str | None = None
-        self.output = Capture()
-        self.programs: collections.OrderedDict[str, Any] = collections.OrderedDict()
-        # Blocks and programs to free at the next request. Finalizers add to it from any thread.
-        self.unwanted: list[int | str] = []
-        self.device_arrays: dict[int, int] = {}
-        self._attached: set[int] = set()
         self._last_words = b""
         self._was_quick = True
         self._receive = channel.receiver(self._replies)
@@ -102,8 +127,7 @@ class Process:
             channel.send(self._requests, (method, arguments, unwanted, [(s.id, s.length) for s in new]))
             for segment in new:
                 socket.send_fds(self._files, [b"."], [segment.fd])
-                self._attached.add(segment.id)
-                weakref.finalize(segment, _detach, self._attached, self.unwanted, segment.id).atexit = False
+                self._note_attached(segment)
             answered = self._wait(timeout)
             result, error = self._receive() if answered else (None, None)
         except (EOFError, ConnectionError, pickle.UnpicklingError):
@@ -166,7 +190,9 @@ class Process:
             if status is None
             else f"its worker ended with {describe_exit(status)}"
         )
-        last_line = self._last_words.decode(errors="replace").strip().rpartition("\n")[2]
+        # Intel's driver ends every crash by asking for a bug report, which hides a failed assertion.
+        said = self._last_words.decode(errors="replace").partition("PLEASE submit a bug report")[0]
+        last_line = said.strip().rpartition("\n")[2]
         # Compilers count their warnings there, which explains nothing.
         if last_line and not last_line.endswith("generated."):
             reason += f", saying: {last_line}"

@@ -45,7 +45,13 @@ def resolve(target: Target | None) -> Queue:
     """The queue that a `device=` argument means; for None, the current one."""
     if target is None:
         return _current or current()
-    return target if isinstance(target, Queue) else _default_queue(discovery.resolve(target))
+    if isinstance(target, Queue):
+        return target
+    if hasattr(target, "int_ptr") or hasattr(target, "sycl_context"):
+        from .own.handover import queue_for  # It loads drivers, as the user has done.
+
+        return queue_for(target)
+    return _default_queue(discovery.resolve(target))
 
 
 def current() -> Queue:
@@ -64,7 +70,7 @@ def chosen() -> Queue | None:
 
 
 def use(target: Target) -> Queue:
-    """Choose the current queue and return it. `target` is a selector, a `Device` or a `Queue`."""
+    """Choose the current queue and return it. `target` is a selector, a `Device`, or any kind of queue."""
     global _current
     _current = choice = resolve(target)
     choice.worker.warm()

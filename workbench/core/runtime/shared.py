@@ -18,12 +18,24 @@ from .segments import Array, Segment
 Shape = int | Sequence[int]
 
 
+def is_foreign(value: object) -> bool:
+    """Whether it is USM, a pyopencl array or another pyopencl object. It imports neither library."""
+    return any(
+        hasattr(value, mark) for mark in ("__sycl_usm_array_interface__", "base_data", "int_ptr", "svm_ptr")
+    )
+
+
 def host_array(value: Any) -> Array:
     """`value` as a NumPy array. One that offers DLPack or the buffer protocol is viewed, not copied."""
     # Asked without naming `np.ma`, whose import takes longer than a build.
     if isinstance(value, np.ndarray) and hasattr(value, "filled"):
         raise ArgumentError(
             "is a masked array, and a kernel cannot see its mask. Pass its .filled() or .data."
+        )
+    if is_foreign(value):
+        raise ArgumentError(
+            "is memory of your own pyopencl or dpctl context. Pass it to a kernel on that context's queue, "
+            "or copy it to a NumPy array first."
         )
     try:
         if not isinstance(value, np.ndarray) and hasattr(value, "__dlpack__"):

@@ -5,13 +5,14 @@ import os
 import threading
 import time
 import weakref
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from ..devices.model import Device
+from ..errors import WorkerLost
 from . import segments
 from .activity import Activity
 from .host import memory_limit
-from .process import Process, Stopped
+from .process import LocalProcess, Process, Stopped
 
 # How often idle workers are told to free what the user's process has let go.
 TIDY_SECONDS = 1.0
@@ -21,24 +22,40 @@ RETIRE_SECONDS, RETIRE_SECONDS_WHEN_TIGHT, TIGHT_MEMORY = 1800.0, 60.0, 4 << 30
 # Built programs that a worker keeps. Older ones are built again when next used.
 MOST_PROGRAMS = 64
 
+Start = Callable[[Device, bool, Mapping[str, str]], Process]
+# How to start a process for each device of a cluster, by the device's id.
+remote_starts: dict[str, Start] = {}
+
 _workers: "weakref.WeakSet[Worker]" = weakref.WeakSet()
 _registry_lock = threading.Lock()
 _tidier: threading.Thread | None = None
+
+
+def remote_start(device: Device) -> Start | None:
+    """None unless the device, or the one that it is a part of, belongs to a cluster."""
+    return remote_starts.get(device.id.rsplit("/", len(device.parts))[0])
 
 
 class Worker:
     """Hold `lock` while using `process()` or `pool`.
 
     `in_place` says whether kernels work on shared memory itself, as on a CPU, or on device copies.
-    `variables` are added to the environment of its processes.
+    `variables` are added to the environment of its processes. `start` makes them; `remote` says that they
+    are on another host, and see a copy of each segment in place of the segment itself.
     """
 
     def __init__(
-        self, device: Device, in_place: bool | None = None, variables: Mapping[str, str] | None = None
+        self,
+        device: Device,
+        in_place: bool | None = None,
+        variables: Mapping[str, str] | None = None,
+        start: Start | None = None,
     ) -> None:
         global _tidier
         self.device = device
         self.variables = variables or {}
+        self.remote = remote_start(device) is not None
+        self.start: Start = start or remote_start(device) or LocalProcess
         self.in_place = (device.kind == "cpu" or device.simulator) if in_place is None else in_place
         self.most_programs = MOST_PROGRAMS
         self.retire_seconds = RETIRE_SECONDS if memory_limit() > TIGHT_MEMORY else RETIRE_SECONDS_WHEN_TIGHT
@@ -73,7 +90,7 @@ class Worker:
             self.activity.restarts += process is not None
             # An old process's staging may hold damaged guards.
             self.pool.trim(0)
-            process = self._process = Process(self.device, self.in_place, self.variables)
+            process = self._process = self.start(self.device, self.in_place, self.variables)
         return process
 
     def warm(self) -> None:
@@ -104,11 +121,15 @@ class Worker:
             self.pool.trim(segments.IDLE_SECONDS)
             if (process := self._process) is None:
                 return
-            if not process.device_arrays and time.monotonic() - self._last_used > self.retire_seconds:
+            if (
+                isinstance(process, LocalProcess)
+                and not process.device_arrays
+                and time.monotonic() - self._last_used > self.retire_seconds
+            ):
                 self.close()
             elif process.unwanted:
                 # The next launch reports and replaces a process that has died.
-                with contextlib.suppress(Stopped):
+                with contextlib.suppress(Stopped, WorkerLost):
                     process.request("echo", None)
         finally:
             self.lock.release()

@@ -10,7 +10,8 @@ from .program import where
 def card(kernel: Kernel) -> Card:
     program = kernel.program
     signature = program.signature(kernel.name)
-    call = ", ".join([*map(variable_name, signature.names), "global_size=..."])
+    sizes = ["global_size=..."] * (program.form == "kernels")
+    call = ", ".join([*map(variable_name, signature.names), *sizes])
     return Card(
         kernel.name,
         "",

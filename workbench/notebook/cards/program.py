@@ -7,6 +7,7 @@ from ...core.kernels.kernel import Kernel
 from ...core.kernels.program import Program
 from ...core.runtime import queues
 from ...core.units import format_seconds, plural
+from ..cell import HOW_TO_DECLARE
 from .parts import Card, Part, code, diagnostic, folded, sentence
 
 # The rest are folded.
@@ -36,6 +37,9 @@ def card(program: Program, bound: Mapping[str, Kernel] | None = None) -> Card:
     """`bound` has the variables that a cell has just set."""
     queue = queues.resolve(program.queue)
     built = program.build(queue)
+    if program.form == "main":
+        context = f"in {format_seconds(built.seconds)} {where(program, queue)}; run it with .main(*argv)"
+        return Card("main", "built", context, *diagnostic_parts(program, built.diagnostics))
     kernels = program.kernels if bound is None else bound
     lines = [
         f"{built.signature(kernel.name)}" + (f"  as {name}" if name != kernel.name else "")
@@ -45,7 +49,7 @@ def card(program: Program, bound: Mapping[str, Kernel] | None = None) -> Card:
         ", ".join(kernels) if 0 < len(kernels) <= 3 else plural(len(kernels), "kernel"),
         "built",
         f"in {format_seconds(built.seconds)} {where(program, queue)}",
-        code("\n".join(lines)) or sentence("An OpenCL kernel starts with `__kernel void`.", dim=True),
+        code("\n".join(lines)) or sentence(HOW_TO_DECLARE[program.lang], dim=True),
         *diagnostic_parts(program, built.diagnostics),
         tone="warning" if built.diagnostics or not kernels else "plain",
     )

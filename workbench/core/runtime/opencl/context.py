@@ -12,12 +12,15 @@ _ILLEGAL_ADDRESS = -9999
 
 
 class Context:
-    def __init__(self, device: Device, in_place: bool) -> None:
+    """`queue` is one in the user's own context. It runs its work in order, and times it."""
+
+    def __init__(self, device: Device, in_place: bool, queue: cl.CommandQueue | None = None) -> None:
         self.device = device
         self.in_place = in_place
-        self.cl_device = open_device(device)
-        self.cl_context = cl.Context([self.cl_device])
-        self.queue = cl.CommandQueue(self.cl_context, properties=cl.command_queue_properties.PROFILING_ENABLE)
+        self.cl_device = queue.device if queue else open_device(device)
+        self.cl_context = queue.context if queue else cl.Context([self.cl_device])
+        timed = cl.command_queue_properties.PROFILING_ENABLE
+        self.queue = queue or cl.CommandQueue(self.cl_context, properties=timed)
         # pyopencl waits for a transfer when its event is dropped, so events are held until `finish`.
         self.pending: list[cl.Event] = []
 

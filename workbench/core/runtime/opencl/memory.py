@@ -56,6 +56,9 @@ class Block:
         self.pinned: Bytes | None = None
         self._window: tuple[int, cl.Buffer] | None = None
 
+    def operand(self, size: int, writable: bool) -> "BufferOperand":
+        return BufferOperand(self, size, writable)
+
     def window(self, size: int) -> cl.Buffer:
         """The buffer that kernels get for the array's `size` bytes."""
         if self._window is None or self._window[0] != size:
