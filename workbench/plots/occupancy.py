@@ -29,12 +29,14 @@ def _curve(axes: Axes, found: Occupancy, colour: str, mark: str, label: str | No
 def _label(axes: Axes, found: Occupancy, word: str, colour: str, *, below: bool) -> None:
     items = math.prod(found.local_size)
     across = axes.transAxes.inverted().transform(axes.transData.transform((items, 0)))[0]
+    # Curves mostly rise to the right, which leaves room there.
+    beside = below and across < 0.7
     axes.annotate(
         f"{word} {format_range(found.local_size)}",
         (items, found.fraction),
-        (0, -9 if below else 8),
+        ((6, -6) if beside else (0, -9 if below else 8)),
         textcoords="offset points",
-        ha="left" if across < 0.15 else "right" if across > 0.85 else "center",
+        ha="left" if beside or across < 0.15 else "right" if across > 0.85 else "center",
         va="top" if below else "bottom",
         color=colour,
         weight="bold",
@@ -102,7 +104,7 @@ def draw(figure: SubFigure, *results: Occupancy) -> None:
         figure, f"Occupancy of {names}" if names else "Occupancy", *(found.device for found in results)
     )
     if len(results) == 1:
-        axes, right = figure.subplots(1, 2, width_ratios=(5, 3))
+        axes, right = figure.subplots(1, 2, width_ratios=(5, 3), gridspec_kw={"wspace": 0.06})
         _curve(axes, results[0], style.BLUE, style.RED)
         _frame(axes, results)
         _marks(axes, results[0])

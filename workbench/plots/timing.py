@@ -115,6 +115,6 @@ def draw(figure: SubFigure, *timings: Timing) -> None:
     if len(timings) > 1:
         _comparison(figure.subplots(), timings)
     else:
-        left, right = figure.subplots(1, 2, width_ratios=(5, 4))
+        left, right = figure.subplots(1, 2, width_ratios=(5, 4), gridspec_kw={"wspace": 0.06})
         _distribution(left, timings[0])
         _phases(right, timings[0])

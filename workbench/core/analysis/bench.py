@@ -14,6 +14,9 @@ from ..devices.model import Device
 from ..errors import LaunchError
 from ..kernels import job
 from ..kernels.launch import Launch, Runnable
+from ..kernels.operands import HostOperand
+from ..runtime import copying
+from ..runtime.shared import segment_of
 from ..units import format_range, format_seconds, plural
 from .medians import FEWEST_FOR_INTERVAL, Estimate, estimate
 from .sampling import Plan, Samples, Stop, sample
@@ -45,7 +48,8 @@ class Timing:
     `wall_samples` are the same runs as `samples`, from queuing to the end of the wait. `build` is the
     program's, whenever that took place. `staging` and `transfers` are what one run would spend on its
     arrays. `cpu_use` is the cores that a CPU's worker kept busy during the samples, and `wall` the time
-    that `bench` took. `variant` has the sizes and macros, and `label` names it in a comparison.
+    that `bench` took. `variant` has the sizes and macros, and `label` names it in a comparison. A SYCL host
+    function has no events, so `by_events` is false and its samples are by the host's clock too.
     """
 
     name: str
@@ -67,6 +71,7 @@ class Timing:
     wall: float = 0.0
     variant: tuple[str, ...] = ()
     label: str = ""
+    by_events: bool = True
 
     @cached_property
     def estimate(self) -> Estimate:
@@ -168,6 +173,16 @@ def _check(name: str, value: object, meaning: str, below: float) -> None:
         raise LaunchError(f"{name} must be {meaning}, but is {value!r:.60}.")
 
 
+def _staging_seconds(staged: job.Job) -> float:
+    """Copy again what every run must. The first time also paid for new memory, and for analysis's own copies."""
+    hosts = [each for each in staged.operands if isinstance(each, HostOperand) and not segment_of(each.array)]
+    start = perf_counter()
+    for operand in hosts:
+        if operand.staged is not None:
+            copying.copy(operand.staged, operand.array)
+    return perf_counter() - start if hosts else 0.0
+
+
 def bench(
     launch: Runnable,
     *,
@@ -194,6 +209,7 @@ def bench(
             found = staged.call(sample, plan, timeout=timeout)
         else:
             found = Samples([], [0.0], stopped="nothing to run")
+        staging = _staging_seconds(staged)
         builds = {step[0]: staged.process.programs[step[0]].seconds for step in staged.steps}
         staged.worker.activity.launches += len(found.wall) * len(indices) * staged.repeat
     counts = collections.Counter(indices)
@@ -215,10 +231,11 @@ def bench(
         build=sum(builds.values()),
         first=found.first,
         first_wall=found.first_wall,
-        staging=staged.staging_seconds,
+        staging=staging,
         transfers=found.transfers,
         cpu_use=statistics.median(found.cores) if any(found.cores) else None,
         wall=perf_counter() - started,
         variant=_variant(launch) if isinstance(launch, Launch) else (f"repeat {launch.repeat:,}",),
         label=str(label),
+        by_events=all(each.kernel.program.form == "kernels" for each in launch.launches),
     )

@@ -19,6 +19,8 @@ MOST_CELLS, MOST_EDITS = 256, 8
 CLEAR_RATIO = 3.0
 # Those costs can be as large as this, whatever the kernel.
 CLEAR_SECONDS = 1e-3
+# Timings that got this many times more cores than each other may differ for that reason alone.
+OTHER_CORES = 1.3
 
 
 @dataclass(frozen=True)
@@ -81,6 +83,9 @@ def comparison(edits: list[Edit]) -> str | None:
         and now.timing
         and min(len(e.samples) for e in (before.timing, now.timing)) >= FEWEST_FOR_INTERVAL
     ):
+        cores = before.timing.cpu_use, now.timing.cpu_use
+        if cores[0] and cores[1] and max(cores[0] / cores[1], cores[1] / cores[0]) > OTHER_CORES:
+            other += f"; on {cores[0]:.1f} and {cores[1]:.1f} cores, which a busy machine can also cause"
         old, new = before.timing.estimate, now.timing.estimate
         verdict = _ratio(old.median, new.median) if new.differs_from(old) else "no clear change"
         return f"{verdict} (was {format_seconds(old.median)}; medians of {old.count:,} and {new.count:,} runs{other})"

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import SupportsIndex
 
 from ..devices.model import Device
-from ..errors import LaunchError
+from ..errors import DeviceError, LaunchError
 from ..kernels import geometry
 from ..kernels.geometry import Sizes
 from ..kernels.launch import Launch, Sequence
@@ -176,6 +176,11 @@ def _setting(device: Device, usage: Usage, global_size: Range | None, lang: str 
 
 def modelled(launch: Launch, device: Device | None = None, **given: int) -> Occupancy:
     """`occupancy` without running anything, on a recorded `device` or with other fields of `Usage`."""
+    if launch.kernel.program.form != "kernels":
+        raise DeviceError(
+            f"{launch.name} is a host function, which launches its own kernels, so its occupancy is unknown.\n"
+            "Write the kernel as a function of a sycl::nd_item, or describe it: wb.occupancy(device, local_size=...)."
+        )
     usage, signature = usage_of(launch), launch.signature
     if device is not None:
         usage = Usage(local_memory=usage.local_memory)

@@ -45,7 +45,7 @@ def _occupancy(outcome: Outcome) -> Occupancy | None:
     try:
         found = modelled(outcome.launch)
     except DeviceError:
-        return None  # There is no model of this device.
+        return None  # A host function, or a device without a model.
     return replace(found, cpu_use=outcome.timing.cpu_use) if outcome.timing else found
 
 
@@ -79,7 +79,7 @@ def cell_card(outcome: Outcome) -> Card:
             {
                 "result": names and ("not as expected" if outcome.wrong else f"{names} as expected"),
                 "previous edit": edits.comparison(history),
-                "range": f"global {format_range(launch.global_size)}{local}",
+                "range": f"global {format_range(launch.global_size)}{local}" * (program.form == "kernels"),
                 "occupancy": _occupancy_line(occupancy) if occupancy else None,
                 "CPU use": cpu_use(timing.cpu_use, run.device) if timing else None,
                 "wall time": f"{wall_time(run)}, after a build of {format_seconds(built.seconds)}",

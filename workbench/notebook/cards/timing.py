@@ -36,12 +36,12 @@ def card(timing: Timing) -> Card:
         return Card(timing.name, "0 s", where, sentence(timing.summary))
     runs = plural(len(samples), "cold-cache run" if timing.cold else "run")
     first = f"{format_seconds(timing.first)} on the device, {format_seconds(timing.first_wall)} in all"
-    moving = f"staging {format_seconds(timing.staging)}"
-    moving += f", transfers {format_seconds(timing.transfers)}" if timing.transfers else ", no transfers"
+    apart = {"build": timing.build, "staging": timing.staging, "transfers": timing.transfers}
+    clock = "" if timing.by_events else " by the host's clock"
     return Card(
         timing.name,
         str(timing.estimate),
-        f"{'median of' if len(samples) > 1 else 'in'} {runs}, measured {where}",
+        f"{'median of' if len(samples) > 1 else 'in'} {runs}, measured{clock} {where}",
         sentence(timing.summary),
         sentence(warning) if warning else None,
         facts(
@@ -51,7 +51,9 @@ def card(timing: Timing) -> Card:
                 "by the host's clock": f"{format_seconds(timing.wall_median)}, from queuing to the end",
                 "first launch": first,
                 "CPU use": cpu_use(timing.cpu_use, device),
-                "not included": f"build {format_seconds(timing.build)}, {moving}",
+                "not included": ", ".join(
+                    f"{name} {format_seconds(each)}" for name, each in apart.items() if each
+                ),
             }
         ),
         _parts(timing),

@@ -2,9 +2,9 @@
 
 const SVG = "http://www.w3.org/2000/svg";
 const KNOBS = {
-  local_size: { label: "Local size", format: (n) => `${n}`, unit: "work-items" },
-  registers: { label: "Registers", format: (n) => `${n}`, unit: "a work-item" },
-  local_memory: { label: "Local memory", format: (n) => `${+(n / 1024).toFixed(2)} KiB`, unit: "a work-group" },
+  local_size: { label: "Local size", format: String },
+  registers: { label: "Registers", format: String },
+  local_memory: { label: "Local memory", format: (n) => `${+(n / 1024).toFixed(2)} KiB` },
 };
 
 function add(parent, tag, className, text = "") {
@@ -13,11 +13,10 @@ function add(parent, tag, className, text = "") {
 
 // One curve over one slider. Both run over the positions of the knob's values, so they line up.
 function panel(parent, name, model) {
-  const { label, format, unit } = KNOBS[name];
+  const { label, format } = KNOBS[name];
   const root = add(parent, "label", "wbc-knob");
   const head = add(root, "div", "wbc-head", `${label} `);
   const shown = add(head, "b", "");
-  add(head, "span", "wbc-dim", ` ${unit}`);
   const chart = add(root, "div", "wbc-chart");
   for (const level of [0, 50, 100]) {
     add(chart, "span", "wbc-level wbc-dim", `${level}%`).style.bottom = `${level}%`;
@@ -37,7 +36,7 @@ function panel(parent, name, model) {
   function mark(index) {
     slider.value = index;
     shown.textContent = format(knob.values[index]);
-    slider.setAttribute("aria-valuetext", `${shown.textContent} ${unit}`);
+    slider.setAttribute("aria-valuetext", shown.textContent);
     dot.style.left = `${across(index)}%`;
     dot.style.bottom = `${100 * knob.fractions[index]}%`;
   }
@@ -61,6 +60,8 @@ function panel(parent, name, model) {
 
 function render({ model, el }) {
   const root = add(el, "div", "wbc");
+  // JupyterLab would take the arrow keys for itself.
+  root.dataset.lmSuppressShortcuts = "true";
   const panels = add(root, "div", "wbc-knobs");
   const card = add(root, "div", "");
   card.setAttribute("aria-live", "polite");

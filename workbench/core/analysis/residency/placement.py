@@ -104,7 +104,13 @@ def best_size(setting: Setting) -> Range:
     enough, width = max(scores.values()) * (1 - TIE), setting.unit.width
 
     def oddness(size: Range) -> tuple[float, ...]:
-        # Rows that fill a vector read memory in order; squarer groups share more of it.
-        return abs(math.log(math.prod(size) / USUAL_ITEMS)), size[setting.fastest] % width > 0, max(size)
+        # Many kernels need a power of two. Rows that fill a vector read memory in order,
+        # and squarer groups share more of it.
+        items = math.prod(size)
+        return (
+            abs(math.log2(items / USUAL_ITEMS)) + (items.bit_count() > 1),
+            size[setting.fastest] % width > 0,
+            max(size),
+        )
 
     return min((size for size, score in scores.items() if score >= enough), key=oddness)

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 NOTABLE_TAIL = 0.1
 # On a CPU, starting a work-group can take as long as running this many light work-items.
 SMALL_CPU_GROUP = 128
+# Measured use below this share of the modelled is remarked on.
+IDLE_CORES = 0.7
 
 
 def percent(share: float) -> str:
@@ -139,6 +141,11 @@ def advice(found: "Occupancy") -> str:
     unit, notes = found.unit, []
     if not unit.slots and found.limiter == "none" and math.prod(found.local_size) < SMALL_CPU_GROUP:
         notes.append("Each work-group also takes time to start, so larger ones may still be faster.")
+    if found.cpu_use is not None and found.cpu_use < IDLE_CORES * found.busy * unit.count:
+        notes.append(
+            f"The worker used only {found.cpu_use:.1f} cores: the kernel is too short to wake them all, or "
+            "other programs hold them."
+        )
     if unit.slots and found.groups_per_unit and found.lanes < 1:
         notes.append(
             f"The local size is no multiple of {unit.width}, so {percent(1 - found.lanes)} of the lanes are empty."
