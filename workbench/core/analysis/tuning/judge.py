@@ -1,0 +1,127 @@
+"""Whether a point's outputs are right: by `expect`, or else by the first point or the reference launch."""
+
+import inspect
+import threading
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from ...errors import ArgumentError, Mismatch
+from ...runtime.segments import Array
+from ..compare import Mask, as_expected, wrong_elements
+from ..verify import Expect, _output_name, check_outputs
+from .scheduler import Fatal
+
+Outputs = Mapping[str, Array]
+# The head of an array nearly always shows that it changed.
+_HEAD = 4096
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """The outputs that others must have. `changed` names those that differ from their first contents."""
+
+    who: str
+    outputs: Outputs
+    changed: frozenset[str]
+
+
+def _already_right(before: Array, after: Array, checked: Mask | None) -> bool:
+    if not after.size:
+        return False
+    if checked is None and wrong_elements(before.ravel()[:_HEAD], after.ravel()[:_HEAD]).mean() > 0.5:
+        return False
+    wrong = wrong_elements(before, after)
+    return not (wrong if checked is None else wrong & checked).any()
+
+
+class Judge:
+    """With no `expect`, the first outputs that it sees become the baseline.
+
+    Points that differ from it are wrong if it is `trusted`, and otherwise end the search.
+    """
+
+    def __init__(self, expect: Expect | None, rtol: float | None, atol: float | None) -> None:
+        self.expect, self.rtol, self.atol = expect, rtol, atol
+        self.trusted = expect is not None
+        self._baseline: Baseline | None = None
+        self._unwritten: dict[str, int] = {}
+        self._lock = threading.Lock()
+
+    def reject(self, who: str, problem: str) -> Exception:
+        if self.trusted or self._baseline is None:
+            return Mismatch(problem)
+        return Fatal(
+            Mismatch(
+                f"The points disagree, and nothing says which is right. With {self._baseline.who} taken as "
+                f"right, {who} is wrong:\n{problem}\nPass expect= as a reference: the right outputs by name, "
+                "a function that checks them, or a launch known to be right."
+            )
+        )
+
+    def _counterparts(self, kernel: str, outputs: Outputs) -> dict[str, Array]:
+        """The baseline's outputs under this kernel's names. Other names are paired by size and type."""
+        assert self._baseline is not None
+        theirs, changed = self._baseline.outputs, self._baseline.changed
+        pairs = {name: name for name in theirs if name in outputs}
+        # Outputs usually come last, after any inputs that lack `const`.
+        backwards = list(theirs)[::-1]
+        for name in sorted(backwards, key=lambda name: name not in changed):
+            alike = (
+                own
+                for own in reversed(list(outputs))
+                if own not in pairs.values()
+                and (outputs[own].size, outputs[own].dtype) == (theirs[name].size, theirs[name].dtype)
+            )
+            if name not in pairs and (name in changed or not pairs) and (own := next(alike, None)):
+                pairs[name] = own
+        if theirs and (changed or set(theirs)).isdisjoint(pairs):
+            raise Mismatch(f"{kernel} has no output like {', '.join(sorted(changed or theirs))}.")
+        for name, own in pairs.items():
+            a, b = outputs[own], theirs[name]
+            if (a.size, a.dtype.names) != (b.size, b.dtype.names):
+                raise Mismatch(f"{kernel}: {own} is {a.dtype} {a.shape}, but should be {b.dtype} {b.shape}.")
+        return {own: theirs[name].reshape(outputs[own].shape) for name, own in pairs.items()}
+
+    def check(self, kernel: str, outputs: Outputs) -> None:
+        """Raise `Mismatch` unless the values are right."""
+        expect = self._counterparts(kernel, outputs) if self.expect is None else self.expect
+        try:
+            check_outputs(kernel, outputs, expect, self.rtol, self.atol)
+        except ArgumentError as error:
+            raise Fatal(error) from None
+
+    def checked(self, kernel: str, outputs: Outputs) -> dict[str, Mask | None]:
+        """The outputs that `check` looks at, each with the elements it looks at if not all."""
+        expect = self.expect
+        if expect is None:
+            return dict.fromkeys(self._counterparts(kernel, outputs))
+        if isinstance(expect, Mapping):
+            names = {keyword: _output_name(kernel, keyword, outputs) for keyword in expect}
+            masks = {name: as_expected(name, expect[key], outputs[name])[1] for key, name in names.items()}
+            return {name: None if mask is None else ~mask for name, mask in masks.items()}
+        parameters = inspect.signature(expect).parameters
+        takes_all = any(p.kind is p.VAR_KEYWORD for p in parameters.values())
+        return {name: None for name in outputs if takes_all or {name, f"{name}_"} & set(parameters)}
+
+    def examine(self, who: str, kernel: str, before: Outputs, after: Outputs) -> tuple[str, tuple[str, ...]]:
+        """What is wrong with the values, if anything, and the outputs that were right before the run."""
+        with self._lock:
+            if self.expect is None and self._baseline is None:
+                changed = (name for name in after if not _already_right(before[name], after[name], None))
+                self._baseline = Baseline(who, after, frozenset(changed))
+            try:
+                self.check(kernel, after)
+            except Mismatch as error:
+                return str(error), ()
+            checked = self.checked(kernel, after).items()
+        return "", tuple(name for name, mask in checked if _already_right(before[name], after[name], mask))
+
+    def may_leave(self, name: str, count: int) -> bool:
+        """Whether a point may leave this many elements unwritten in an output that was right before it ran.
+
+        The baseline shows how many are meant to stay, as a stencil's border is.
+        """
+        if self.trusted:
+            return count <= self._unwritten.get(name, 0)
+        with self._lock:
+            return count == self._unwritten.setdefault(name, count)
