@@ -1,6 +1,7 @@
 """The `workbench` command."""
 
 import argparse
+import json
 import os
 import sys
 from collections.abc import Sequence
@@ -61,6 +62,17 @@ def _doctor(_arguments: argparse.Namespace) -> int:
     return 1 if failures else 0
 
 
+def _peaks(arguments: argparse.Namespace) -> int:
+    from workbench.core.analysis.peaks import peaks
+
+    found = peaks(arguments.selector, refresh=arguments.refresh)
+    if arguments.json:
+        print(json.dumps(found.as_dict(), indent=2))
+    else:
+        print(*map(outline.printable, str(found).splitlines()), sep="\n")
+    return 0
+
+
 def _install_sycl(_arguments: argparse.Namespace) -> int:
     from workbench.core.runtime.sycl.install import install
 
@@ -87,6 +99,12 @@ def _parser() -> argparse.ArgumentParser:
 
     doctor = commands.add_parser("doctor", help="run a kernel on each driver, and say how to fix what fails")
     doctor.set_defaults(run=_doctor)
+
+    peaks = commands.add_parser("peaks", help="measure a device's bandwidth, arithmetic rates and latency")
+    peaks.set_defaults(run=_peaks)
+    peaks.add_argument("selector", nargs="?", help="the device, if not the default one")
+    peaks.add_argument("--refresh", action="store_true", help="measure again, though figures are stored")
+    peaks.add_argument("--json", action="store_true", help="as JSON, in bytes, operations and seconds")
 
     sycl = commands.add_parser("install-sycl", help="install Intel's compiler for whole SYCL programs")
     sycl.set_defaults(run=_install_sycl)
