@@ -1,0 +1,1 @@
+"""What is built on kernels: fused expressions, and launches split over devices."""
