@@ -23,7 +23,7 @@ def as_range(sizes: Sizes, name: str) -> Range:
     if type(sizes) is int:
         return (sizes,)
     try:
-        if isinstance(sizes, Iterable) and getattr(sizes, "ndim", 1):
+        if isinstance(sizes, Iterable) and getattr(sizes, "ndim", None) != 0:
             return tuple(map(operator.index, sizes))
         return (operator.index(sizes),)  # type: ignore[arg-type]
     except TypeError:

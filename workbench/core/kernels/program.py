@@ -223,7 +223,9 @@ class Program:
         """The compiler's warnings."""
         return self._last_build().diagnostics
 
-    def main(self, *argv: object, device: queues.Target | None = None, timeout: float | None = None) -> "ProgramRun":
+    def main(
+        self, *argv: object, device: queues.Target | None = None, timeout: float | None = None
+    ) -> "ProgramRun":
         """Run a SYCL program's `main()` in the notebook's folder, printing its output as it comes.
 
         The program sees only the device. Raises `KernelFault` unless it exits with status 0.

@@ -23,9 +23,6 @@ from .run import Run
 _MAY_BE_HOST_CODE = re.compile(r"\b(main|queue)\b")
 _KINDS = re.compile(r"\b(gpu|cpu|accelerator)_selector(?:_v)?\b")
 _NONE_OF_THE_KIND = re.compile(r"No device of requested type|No matching device")
-_PLACE = re.compile(
-    rf"(?:^program: )?(?:{re.escape(logs.SOURCE)}|(workbench-header-\d+\.h)):(\d+)", re.MULTILINE
-)
 _LINES_IN_MESSAGE = 4
 
 
@@ -107,9 +104,8 @@ def _other_kind(request: FullRequest, device: Device) -> str:
 def _failure(ending: Exit, request: FullRequest, note: str, timeout: float | None) -> str:
     if ending.status is None:
         return f"main() ran past its time limit of {timeout:g} s.\nLook for an endless loop, or allow a longer timeout."
-    files = logs.file_names(request)
     said = ending.last_words or (ending.output.strip().rpartition("\n")[2] if ending.status > 0 else "")
-    said = _PLACE.sub(lambda m: f"{files[m[1]]}, line {m[2]}" if m[1] in files else f"line {m[2]}", said)
+    said = logs.at_users_lines(said, request)
     lines = [f"main() ended with {describe_exit(ending.status)}.", *said.splitlines()[-_LINES_IN_MESSAGE:]]
     return "\n".join(
         [note, *lines] if note and _NONE_OF_THE_KIND.search(ending.output) else [*lines, note]

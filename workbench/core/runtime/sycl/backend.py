@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from typing import Any
 
 import dpctl
-import dpctl.program
 
 from ...errors import BuildError, DeviceError, Diagnostic
 from ..backend import DeviceKernel
@@ -20,10 +19,19 @@ from .kernel import SyclKernel
 from .signatures import Signature
 
 
+def _find(programs: list[Any], signature: Signature, local: int) -> Any:
+    name = entry_points.kernel_name(signature.function, local)
+    return next(
+        (program.get_sycl_kernel(name) for program in programs if program.has_sycl_kernel(name)), None
+    )
+
+
 class SyclBackend:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._host = HostBackend(context)
+        # The plain pointers that each kernel last got local memory for, so that its next edit builds once.
+        self._local: dict[str, int] = {}
 
     @functools.cached_property
     def queue(self) -> dpctl.SyclQueue:
@@ -34,42 +42,39 @@ class SyclBackend:
     def build(self, request: BuildRequest) -> tuple[BuildResult, dict[str, DeviceKernel]]:
         if isinstance(request, FullRequest):
             return self._host.build(request)
-        compiled = run_time.build(self.queue, request, self._context.device.id, {})
+        compiled = self._compile(request, {})
         log = logs.clean(compiled.log)
-        diagnostics = logs.diagnostics(log, request, failed=compiled.images is None)
-        if compiled.images is None:
+        diagnostics = logs.diagnostics(log, request, failed=compiled.programs is None)
+        if compiled.programs is None:
             return BuildResult(None, diagnostics, log), {}
         found = signatures.read(compiled.log, compiled.functions)
-        callable_ = [signature for signature in found if not signature.problem]
-        handles = self._load(compiled.images, callable_)
-        errors = logs.uncallable(found) + tuple(self._unfit(s) for s in callable_ if s.index not in handles)
-        if errors:
-            return BuildResult(None, errors + diagnostics, log), {}
+        programs, errors = compiled.programs, logs.uncallable(found)
         infos: dict[str, KernelInfo] = {}
         kernels: dict[str, DeviceKernel] = {}
-        for signature in callable_:
-            variant = functools.partial(self._variant, request, signature)
-            kernel = SyclKernel(self._context, self.queue, handles[signature.index], signature, variant)
-            kernels[signature.function.name] = kernel
-            infos[signature.function.name] = self._describe(kernel, signature)
-        return BuildResult(infos, diagnostics, log), kernels
-
-    def _load(self, images: list[bytes], wanted: list[Signature]) -> Mapping[int, Any]:
-        handles = {}
-        for image in images:
-            program = dpctl.program.create_program_from_spirv(self.queue, image)
-            for signature in wanted:
-                if program.has_sycl_kernel(name := entry_points.kernel_name(signature.function)):
-                    handles[signature.index] = program.get_sycl_kernel(name)
-        return handles
-
-    def _variant(self, request: BuildRequest, signature: Signature, local: int) -> SyclKernel:
-        compiled = run_time.build(self.queue, request, self._context.device.id, {signature.index: local})
-        if compiled.images is None:
-            raise BuildError(
-                f"{signature.function.name} cannot take local memory there:\n{logs.clean(compiled.log)}"
+        for signature in (signature for signature in found if not signature.problem):
+            if (handle := _find(programs, signature, 0)) is None:
+                errors += (self._unfit(signature),)
+                continue
+            variant = functools.partial(self._variant, request, programs, signature)
+            name, kernel = (
+                signature.function.name,
+                SyclKernel(self._context, self.queue, handle, signature, variant),
             )
-        handle = self._load(compiled.images, [signature])[signature.index]
+            kernels[name], infos[name] = kernel, self._describe(kernel, signature)
+        return BuildResult(None if errors else infos, errors + diagnostics, log), kernels
+
+    def _compile(self, request: BuildRequest, needed: Mapping[str, int]) -> run_time.Compiled:
+        return run_time.build(self.queue, request, self._context.device.id, needed=needed, likely=self._local)
+
+    def _variant(
+        self, request: BuildRequest, programs: list[Any], signature: Signature, local: int
+    ) -> SyclKernel:
+        name = signature.function.name
+        self._local[name] = local
+        if (handle := _find(programs, signature, local)) is None:
+            compiled = self._compile(request, {name: local})
+            if (handle := _find(compiled.programs or [], signature, local)) is None:
+                raise BuildError(f"{name} cannot take local memory there:\n{logs.clean(compiled.log)}")
         return SyclKernel(self._context, self.queue, handle, signature, None)
 
     def _unfit(self, signature: Signature) -> Diagnostic:
@@ -86,7 +91,7 @@ class SyclBackend:
     def _describe(self, kernel: SyclKernel, signature: Signature) -> KernelInfo:
         info = OpenCLBackend(self._context)._describe(kernel.native.handle, signature.parameters)
         dimensions, required = signature.dimensions, info.required_local_size
-        fields = vars(info) | {
+        fields: dict[str, Any] = vars(info) | {
             "name": signature.function.name,
             "required_local_size": required and (*required[:dimensions][::-1], 1, 1, 1)[:3],
         }

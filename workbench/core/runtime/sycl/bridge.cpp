@@ -17,7 +17,7 @@ template <class Work> static auto guarded(Sink log, Work work) -> decltype(work(
 
 // `headers` holds a name and a text in turn. It and `options` end with a null pointer.
 extern "C" bool compile(Sink log, sycl::queue *queue, const char *source, const char **headers,
-                        const char **options, Sink image) {
+                        const char **options, void (*built)(void *bundle), Sink image) {
   return guarded(log, [&] {
     syclexp::include_files files;
     for (; *headers; headers += 2) files.add(headers[0], headers[1]);
@@ -26,8 +26,9 @@ extern "C" bool compile(Sink log, sycl::queue *queue, const char *source, const 
     std::string text;
     auto input = syclexp::create_kernel_bundle_from_source(queue->get_context(), syclexp::source_language::sycl,
                                                            source, syclexp::properties{files});
-    for (const auto &part :
-         syclexp::build(input, {queue->get_device()}, syclexp::properties{flags, syclexp::save_log{&text}})) {
+    auto bundle = syclexp::build(input, {queue->get_device()}, syclexp::properties{flags, syclexp::save_log{&text}});
+    built(&bundle);
+    for (const auto &part : bundle) {
       auto bytes = part.ext_oneapi_get_backend_content();
       image(bytes.data(), bytes.size());
     }

@@ -3,9 +3,10 @@
 import ctypes
 import functools
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import dpctl
+import dpctl.program
 
 from . import host_compiler, wheel
 
@@ -31,6 +32,10 @@ def _library() -> ctypes.CDLL:
     return library
 
 
+def _python_call(name: str, *types: Any) -> Any:
+    return ctypes.PYFUNCTYPE(*types)((name, ctypes.pythonapi))
+
+
 def _sink(take: Callable[[bytes], None]) -> Any:
     return _Sink(lambda data, size: take(ctypes.string_at(data, size)))
 
@@ -40,21 +45,36 @@ def _strings(texts: Iterable[str]) -> "ctypes.Array[ctypes.c_char_p]":
     return (ctypes.c_char_p * (len(encoded) + 1))(*encoded)
 
 
+class Output(NamedTuple):
+    """`program` is a dpctl one, or None if the build failed. `images` are its modules, mostly SPIR-V."""
+
+    program: Any
+    images: list[bytes]
+    log: str
+
+
+def _copy_of_bundle(address: int) -> Any:
+    """Through dpctl's C API."""
+    capsule = dpctl.program._program.__pyx_capi__["SyclProgram_Make"]
+    name = _python_call("PyCapsule_GetName", _ADDRESS, ctypes.py_object)(capsule)
+    make = _python_call("PyCapsule_GetPointer", _ADDRESS, ctypes.py_object, _ADDRESS)(capsule, name)
+    return ctypes.PYFUNCTYPE(ctypes.py_object, _ADDRESS)(make)(address)
+
+
 def compile_source(
     queue: dpctl.SyclQueue, source: str, headers: Mapping[str, str], options: Sequence[str]
-) -> tuple[list[bytes] | None, str]:
-    """SYCL source to SPIR-V modules (None if it fails) and the log.
-
-    This is the one use of the run-time compiler; dpctl's `create_kernel_bundle_from_sycl_source` can replace it.
-    """
+) -> Output:
+    """The one use of the run-time compiler, which dpctl's `create_kernel_bundle_from_sycl_source` can replace."""
     log: list[bytes] = []
     images: list[bytes] = []
+    programs = []
+    keep = ctypes.CFUNCTYPE(None, _ADDRESS)(lambda address: programs.append(_copy_of_bundle(address)))
     files = _strings(text for header in headers.items() for text in header)
     target = _ADDRESS(queue.addressof_ref())
     built = _library().compile(
-        _sink(log.append), target, source.encode(), files, _strings(options), _sink(images.append)
+        _sink(log.append), target, source.encode(), files, _strings(options), keep, _sink(images.append)
     )
-    return images if built else None, b"".join(log).decode(errors="replace")
+    return Output(programs[0] if built else None, images, b"".join(log).decode(errors="replace"))
 
 
 _errors: list[bytes] = []
@@ -69,9 +89,7 @@ def _call(function: Callable[..., int | None], *addresses: int) -> int:
 
 def adopt(cl_context: int, cl_queue: int) -> dpctl.SyclQueue:
     """A dpctl queue over an OpenCL one, so that both languages share buffers and one order of work."""
-    wrap = ctypes.PYFUNCTYPE(ctypes.py_object, _ADDRESS, ctypes.c_char_p, _ADDRESS)(
-        ("PyCapsule_New", ctypes.pythonapi)
-    )
+    wrap = _python_call("PyCapsule_New", ctypes.py_object, _ADDRESS, ctypes.c_char_p, _ADDRESS)
     return dpctl.SyclQueue(wrap(_call(_library().adopt, cl_context, cl_queue), _QUEUE_CAPSULE, None))
 
 

@@ -35,13 +35,13 @@ def user_file(request: BuildRequest, header: str | None) -> str:
     )
 
 
-def kernel_name(function: Function) -> str:
-    """The name of a function's entry point, as the driver knows it."""
-    return f"__sycl_kernel_{function.name}_entry"
+def kernel_name(function: Function, local: int) -> str:
+    """The driver's name for an entry point. `local` has a bit for each plain pointer that gets local memory."""
+    return f"__sycl_kernel_{function.name}_entry{local}"
 
 
 def _entry_point(index: int, function: Function, local: int) -> str:
-    entry, attributes = f"workbench_entry_{index}", " ".join(function.attributes)
+    entry, attributes = f"workbench_entry_{index}_{local}", " ".join(function.attributes)
     arguments = f"{index}, {function.spelling}, {local}ull"
     if function.leading:
         maker = f"with_item<{arguments}>"
@@ -53,26 +53,30 @@ def _entry_point(index: int, function: Function, local: int) -> str:
         maker = f"without_item<{arguments}, ({next(declared, 0)})>"
     names = [f"workbench_{number}" for number in range(len(function.parameters) - function.leading)]
     parameters = ", ".join(f"{entry}::passed<{number}> {name}" for number, name in enumerate(names))
-    # Attributes may name constants of the function's namespace.
+    # Attributes may name constants of the function's namespace. Without SYCL_EXTERNAL, the compiler
+    # keeps quiet about what device code may not do, such as `new` or reading a global variable.
     scope = list(takewhile(bool, function.scope))
     return (
         f"{''.join(f'namespace {name} {{ ' for name in scope)}"
         f"using {entry} = decltype(::workbench::{maker}({function.spelling}));\n"
-        f'extern "C" {attributes} void {function.name}_entry({parameters}) {{ {entry}::call({", ".join(names)}); }}'
+        f'extern "C" SYCL_EXTERNAL {attributes} void {function.name}_entry{local}({parameters})'
+        f" {{ {entry}::call({', '.join(names)}); }}"
         f"{' }' * len(scope)}\n"
     )
 
 
 def translation_unit(
-    request: BuildRequest, prelude: str, functions: Sequence[Function], local: Mapping[int, int]
+    request: BuildRequest, prelude: str, functions: Sequence[Function], local: Mapping[str, int]
 ) -> tuple[str, dict[str, str]]:
     """The main text and the files that it includes. The log ignores `#line`, so each part is a file.
 
-    `local` maps a function's index to a bit for each plain pointer that is to get local memory.
+    The kernels in `local` get a second entry point, with local memory for those plain pointers.
     """
     files = {file: user_file(request, name) for file, name in file_names(request).items()}
     files[GENERATED] = "".join(
-        _entry_point(i, function, local.get(i, 0)) for i, function in enumerate(functions)
+        _entry_point(index, function, bits)
+        for index, function in enumerate(functions)
+        for bits in sorted({0, local.get(function.name, 0)})
     )
     macros = "".join(f"#define {name} {value}\n" for name, value in request.defines)
     # The first declaration ends what is precompiled. Macros come after it: `-D N=8` would break the headers.

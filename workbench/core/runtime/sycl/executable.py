@@ -21,7 +21,7 @@ LAST_WORDS = 2000
 # What a program leaves running in the background may hold its output open, so its end is polled for.
 _POLL_SECONDS = 0.1
 # Intel's driver blames itself for every abort of the process that it is in.
-_DRIVERS_PLEA = re.compile(rb"PLEASE submit a bug report to .*\n")
+DRIVERS_PLEA = re.compile(rb"PLEASE submit a bug report to .*\n")
 _WRAPPER = re.compile(r"(?:sycl::[\w:]*(?:RoundedRangeKernel|__pf_kernel_wrapper|reduction::\w+))<(.*)>")
 
 
@@ -77,7 +77,7 @@ def _follow(child: Child, deadline: float, show: Callable[[str], None]) -> tuple
                 if not data:
                     selector.unregister(key.fileobj)
                 if key.fileobj is child.stderr:
-                    data = _DRIVERS_PLEA.sub(b"", data)
+                    data = DRIVERS_PLEA.sub(b"", data)
                     last_words = (last_words + data)[-LAST_WORDS:]
                 capture.add(data)
                 if text := decoder.decode(bytes(capture.kept[shown:])):

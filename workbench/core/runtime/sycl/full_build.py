@@ -78,7 +78,8 @@ def _write_sources(request: FullRequest, scratch: Path) -> tuple[Path, bool]:
     start = "" if included else "#include <sycl/sycl.hpp>\n"
     (scratch / logs.GENERATED).write_text(_exports(request.functions), encoding="utf-8")
     (main := scratch / "workbench-main.cpp").write_text(
-        f'{start}#include "{logs.SOURCE}"\n{_hidden(request)}#include <workbench/host.hpp>\n#include "{logs.GENERATED}"\n'
+        f'{start}#include "{logs.SOURCE}"\n{_hidden(request)}'
+        f'#include <workbench/host.hpp>\n#include "{logs.GENERATED}"\n'
     )
     return main, standard or not included
 
@@ -98,10 +99,17 @@ def _make(request: FullRequest, folder: Path) -> None:
         *icpx.SHARED * bool(request.functions),
         *(word for word in given if not word.startswith(_LINKER_OPTIONS)),
     ]
-    early = [f"-D{name}={value}" for name, value in request.defines if _READ_BY_HEADERS.match(name)]
+    macros = [
+        f"-D{name}={value}" for name, value in request.defines if not standard or _READ_BY_HEADERS.match(name)
+    ]
+    if standard and (late := [pair for pair in request.defines if not _READ_BY_HEADERS.match(pair[0])]):
+        # They follow SYCL's header, which `-D N=8` would break.
+        lines = "".join(f"#define {name} {value}\n" for name, value in late)
+        (scratch / "macros.h").write_text(f"#include <sycl/sycl.hpp>\n{lines}", encoding="utf-8")
     arguments = [
         *options,
-        *(f"-D{name}={value}" for name, value in request.defines),
+        *macros,
+        *(["-include", str(scratch / "macros.h")] if (scratch / "macros.h").exists() else []),
         *(f"-I{path}" for path in (wheel.HERE / "include", *request.search_dirs)),
         f"-fmacro-prefix-map={scratch}/=",
         *(str(source), "-o", str(folder / _PRODUCT)),
@@ -112,7 +120,7 @@ def _make(request: FullRequest, folder: Path) -> None:
         status, log = Step([compiler.path, *compiler.options(), *arguments], scratch, request.folder).wait()
     else:
         status, log = icpx.build(
-            compiler, arguments, options + early if standard else None, scratch, request.folder
+            compiler, arguments, options + macros if standard else None, scratch, request.folder
         )
     log = log.replace(f"{scratch}/", "")
     if status:

@@ -22,8 +22,35 @@ _NUMBER_CLASSES, _NUMBER_TIER = frozenset(("vec", "marray", "half")), 1
 _INLINE_NAMESPACES = frozenset(("", "_V1", "_V2", "__cxx11"))
 _TYPE_KEYS = frozenset(("struct", "class", "union", "enum"))
 _NOT_NAMES = frozenset(
-    "alignas alignof decltype noexcept operator sizeof static_assert throw void bool char short int long "
-    "unsigned float double const final template typename auto struct class union enum".split()
+    (
+        *(
+            "alignas",
+            "alignof",
+            "decltype",
+            "noexcept",
+            "operator",
+            "sizeof",
+            "static_assert",
+            "throw",
+            "final",
+        ),
+        *("void", "bool", "char", "short", "int", "long", "unsigned", "float", "double", "auto", "const"),
+        *(
+            "template",
+            "typename",
+            "constexpr",
+            "inline",
+            "static",
+            "extern",
+            "signed",
+            "using",
+            "typedef",
+            "volatile",
+            "new",
+            "delete",
+            *_TYPE_KEYS,
+        ),
+    )
 )
 # Errors that more headers may cure, though no name in them is missing.
 _HALF_DECLARED = re.compile(
@@ -66,7 +93,11 @@ def _declared(declaration: Declaration) -> Iterator[tuple[str, bool]]:
     plain = [head[i] for i in outermost(head, angles=True)]
     if "enum" in plain:
         yield from ((word, False) for word in declaration.body or () if "class" not in plain)
-    if _TYPE_KEYS.intersection(plain[:1]) or {"using", "typedef", "namespace"} & set(plain) or not functions:
+    if (
+        _TYPE_KEYS.intersection(plain[:1])
+        or {"using", "typedef", "volatile", "new", "delete", "namespace"} & set(plain)
+        or not functions
+    ):
         stop = next((i for i, word in enumerate(plain) if word in ("=", ":")), len(plain))
         names = [word for word in plain[:stop] if word.isidentifier() and word not in _NOT_NAMES]
         # A using-declaration may bring in functions.

@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import subprocess
 import weakref
 from collections.abc import Sequence
 from pathlib import Path
@@ -18,7 +17,9 @@ from ..mapping import Bytes, map_file
 from ..messages import BuildResult, Fatal, KernelInfo, Range
 from ..opencl.context import Context
 from ..opencl.memory import BufferOperand
+from ..output import OUTPUT_LIMIT
 from . import full_build, logs, signatures
+from .executable import DRIVERS_PLEA
 from .full_build import FullRequest
 from .info import SyclInfo
 from .signatures import Signature
@@ -36,19 +37,29 @@ class _Process:
         self.receive = channel.receiver(replies)
         self.files: dict[int, int] = {}
         self.spans: dict[int, Bytes] = {}
-        weakref.finalize(self, _close, self.requests, replies, self.files)
+        self.errors = os.memfd_create("errors")
+        self._errors_read = 0
+        weakref.finalize(self, _close, (self.requests, replies, self.errors), self.files)
         theirs = (their_requests, their_replies)
         try:
             self.child = Child(
                 python_command(f"{__package__}.host_process", str(library), *map(str, theirs)),
                 env=request.compiler.environment(context.device),
                 pass_fds=theirs,
-                stderr=subprocess.STDOUT,
+                stderr=self.errors,
                 stdout=1,
                 cwd=request.folder if os.path.isdir(request.folder) else "/",
             )
         finally:
-            _close(*theirs, {})
+            _close(theirs, {})
+
+    def pass_on_errors(self) -> str:
+        """Add what it wrote to standard error to the run's output. Returns the last line."""
+        start, self._errors_read = self._errors_read, os.fstat(self.errors).st_size
+        start = max(start, self._errors_read - OUTPUT_LIMIT)
+        said = DRIVERS_PLEA.sub(b"", os.pread(self.errors, self._errors_read - start, start))
+        os.write(1, said)
+        return said.decode(errors="replace").strip().rpartition("\n")[2]
 
     def make_room(self, sizes: Sequence[int]) -> dict[int, tuple[str, int]]:
         """Give each slot a span for its array. Returns the new ones, as the process opens them."""
@@ -65,8 +76,8 @@ class _Process:
         return new
 
 
-def _close(first: int, second: int, files: dict[int, int]) -> None:
-    for fd in (first, second, *files.values()):
+def _close(fds: Sequence[int], files: dict[int, int]) -> None:
+    for fd in (*fds, *files.values()):
         os.close(fd)
 
 
@@ -98,7 +109,10 @@ class HostFunction:
             channel.send(process.requests, (self._signature.index, context.in_place, new_spans, arguments))
             seconds, thrown = process.receive()
         except (EOFError, BrokenPipeError):
-            raise Fatal(f"its process ended with {describe_exit(process.child.wait())}") from None
+            ending, said = describe_exit(process.child.wait()), process.pass_on_errors()
+            saying = f", saying: {logs.at_users_lines(said, self._library.request)}" if said else ""
+            raise Fatal(f"its process ended with {ending}{saying}") from None
+        process.pass_on_errors()
         if thrown:
             # What it had queued may still be running.
             self._library.owner.retire(self._library)

@@ -126,6 +126,11 @@ def _read_footer(pipe: int, device: Step) -> bytes:
         time.sleep(_POLL_SECONDS)
 
 
+def _including(command: Command, precompiled: Path, header: Path) -> Command:
+    """The headers go before any that the command includes already."""
+    return [*command[:2], "-include-pch", str(precompiled), "-include", str(header), *command[2:]]
+
+
 def _replay(plan: list[Command], headers: Path | None, scratch: Path, folder: str | None) -> tuple[int, str]:
     device, host, *device_link, link = plan
     header, footer = (Path(host[host.index(name) + 1]) for name in _INTEGRATION)
@@ -133,15 +138,9 @@ def _replay(plan: list[Command], headers: Path | None, scratch: Path, folder: st
     os.mkfifo(fifo := scratch / "footer")
     device = [f"{_FOOTER}{fifo}" if word.startswith(_FOOTER) else word for word in device]
     if headers is not None:
-        device += ["-include-pch", f"{headers}/device.pch", "-include", f"{_OURS}/after_precompiled.hpp"]
+        device = _including(device, headers / "device.pch", _OURS / "after_precompiled.hpp")
         # Beside a precompiled header, the internal way of including is ignored.
-        host = [
-            *_without(host, _INTEGRATION[:1]),
-            "-include-pch",
-            f"{headers}/host.pch",
-            "-include",
-            str(header),
-        ]
+        host = _including(_without(host, _INTEGRATION[:1]), headers / "host.pch", header)
     with contextlib.ExitStack() as stack:
 
         def start(command: Command) -> Step:

@@ -57,7 +57,7 @@ class SyclKernel:
                 pass  # dpctl gives no reason. The driver does, below.
         # dpctl takes no offset. The driver's first dimension is SYCL's last.
         return self.native.enqueue(
-            arguments, *(sizes and sizes[::-1] for sizes in (global_size, local_size, offset))
+            arguments, global_size[::-1], local_size and local_size[::-1], offset and offset[::-1]
         )
 
     def _local(self, position: int, value: LocalBytes) -> list[Value]:

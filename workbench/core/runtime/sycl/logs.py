@@ -26,8 +26,19 @@ def file_names(request: BuildRequest) -> dict[str, str | None]:
     return {SOURCE: None, **headers}
 
 
+def at_users_lines(text: str, request: BuildRequest) -> str:
+    """A failed assertion's message, with `line 4` for the file and line that the compiler saw."""
+    files = file_names(request)
+
+    def place(match: re.Match[str]) -> str:
+        return f"{files[match[1]]}, line {match[2]}" if files.get(match[1]) else f"line {match[2]}"
+
+    return re.sub(r"(?m)(?:^\w+: )?(workbench-(?:source\.cpp|header-\d+\.h)):(\d+)", place, text)
+
+
 def _is_ours(block: str) -> bool:
-    return bool(_OURS.fullmatch(block.partition(":")[0]))
+    # A brace that the user left open is missed only in our code.
+    return bool(_OURS.fullmatch(block.partition(":")[0])) and "error: expected '}'" not in block
 
 
 def clean(log: str) -> str:

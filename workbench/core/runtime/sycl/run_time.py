@@ -1,13 +1,16 @@
 """Kernels from source to SPIR-V, through the run-time compiler and the disk cache."""
 
+import contextlib
 import dataclasses
 import json
 import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import dpctl
+import dpctl.program
 
 from ..messages import BuildRequest
 from . import bridge, cache, entry_points, functions, headers, host_compiler, wheel
@@ -15,21 +18,21 @@ from .functions import Function
 
 # These would hide the warning that carries the signatures.
 _SILENCERS = ("-w", "--no-warnings")
+_SPIR_V = b"\x03\x02\x23\x07"
 
 
 @dataclass(frozen=True)
 class Compiled:
-    """`images` is None if the build failed. `log` still holds our reports."""
+    """`programs` are dpctl's, and None if the build failed. `log` still holds our reports."""
 
-    images: list[bytes] | None
+    programs: list[Any] | None
+    images: list[bytes]
     log: str
     functions: list[Function]
-    tier: int
 
 
-class _Failed(Exception):
-    def __init__(self, compiled: Compiled) -> None:
-        self.compiled = compiled
+class _NotToKeep(Exception):
+    pass
 
 
 def _kernels(preprocessed: str) -> list[Function]:
@@ -37,7 +40,7 @@ def _kernels(preprocessed: str) -> list[Function]:
 
 
 def compile_in_tier(
-    queue: dpctl.SyclQueue, request: BuildRequest, preprocessed: str, tier: int, local: Mapping[int, int]
+    queue: dpctl.SyclQueue, request: BuildRequest, preprocessed: str, tier: int, local: Mapping[str, int]
 ) -> Compiled:
     """One run of the compiler, on precompiled headers."""
     kernels = _kernels(preprocessed)
@@ -59,44 +62,57 @@ def compile_in_tier(
         )
 
     # The first build for these options leaves the precompiled header in the folder.
-    with cache.entry("prelude", (prelude, options, wheel.version()), run) as folder:
+    with cache.entry(
+        "prelude", (prelude, options, wheel.runtime(), wheel.own_files((".hpp",))), run
+    ) as folder:
         if not results:
             run(folder)
-    return Compiled(*results[0], kernels, tier)
+    program, images, log = results[0]
+    return Compiled(None if program is None else [program], images, log, kernels)
 
 
 def _compile(
-    queue: dpctl.SyclQueue, request: BuildRequest, preprocessed: str, local: Mapping[int, int]
+    queue: dpctl.SyclQueue, request: BuildRequest, preprocessed: str, local: Mapping[str, int]
 ) -> Compiled:
     tier = headers.choose(preprocessed, request.source.all_code(), local_memory=bool(local))
     compiled = compile_in_tier(queue, request, preprocessed, tier, local)
-    if compiled.images is None and headers.may_cure(compiled.log, tier):
+    if compiled.programs is None and headers.may_cure(compiled.log, tier):
         return compile_in_tier(queue, request, preprocessed, headers.FULL, local)
     return compiled
 
 
-def build(queue: dpctl.SyclQueue, request: BuildRequest, device: str, local: Mapping[int, int]) -> Compiled:
-    """`device` identifies the device, since the runtime leaves out the modules that it cannot run."""
-    fresh = []
+def build(
+    queue: dpctl.SyclQueue,
+    request: BuildRequest,
+    device: str,
+    *,
+    needed: Mapping[str, int],
+    likely: Mapping[str, int],
+) -> Compiled:
+    """`needed` and `likely` say which plain pointers of which kernels get local memory.
+
+    `device` is part of the key, since the runtime leaves out the modules that a device cannot run.
+    """
+    fresh: list[Compiled] = []
 
     def make(folder: Path) -> None:
         preprocessed = host_compiler.preprocess(request)
-        compiled = _compile(queue, request, preprocessed, local)
-        if compiled.images is None:
-            raise _Failed(compiled)
+        # Local memory takes heavier headers, and is of no use without a barrier.
+        names = [kernel.name for kernel in _kernels(preprocessed)] if "barrier" in preprocessed else []
+        local = {name: likely[name] for name in names if name in likely} | dict(needed)
+        fresh.append(compiled := _compile(queue, request, preprocessed, local))
+        # A module that the runtime linked with one of its libraries, as for bfloat16, comes back empty.
+        if compiled.programs is None or not all(image.startswith(_SPIR_V) for image in compiled.images):
+            raise _NotToKeep
         for number, image in enumerate(compiled.images):
             (folder / f"{number}.spv").write_bytes(image)
-        (folder / "build.json").write_text(json.dumps([preprocessed, compiled.log, compiled.tier]))
-        fresh.append(compiled)
+        (folder / "build.json").write_text(json.dumps([preprocessed, compiled.log]))
 
-    key = (dataclasses.astuple(request), dict(local), device, wheel.version(), cache.nonce(request))
-    try:
-        with cache.entry("kernels", key, make) as folder:
-            if fresh:
-                return fresh[0]
-            preprocessed, log, tier = json.loads((folder / "build.json").read_bytes())
-            return Compiled(
-                [file.read_bytes() for file in folder.glob("*.spv")], log, _kernels(preprocessed), tier
-            )
-    except _Failed as failure:
-        return failure.compiled
+    key = (dataclasses.astuple(request), dict(needed), device, wheel.version(), cache.nonce(request))
+    with contextlib.suppress(_NotToKeep), cache.entry("kernels", key, make) as folder:
+        if not fresh:
+            preprocessed, log = json.loads((folder / "build.json").read_bytes())
+            images = [file.read_bytes() for file in folder.glob("*.spv")]
+            programs = [dpctl.program.create_program_from_spirv(queue, image) for image in images]
+            return Compiled(programs, images, log, _kernels(preprocessed))
+    return fresh[0]

@@ -26,9 +26,9 @@ def prefix() -> Path:
 
 
 @functools.cache
-def own_files() -> str:
-    """A digest of this package, since what it caches depends on its headers and its code."""
-    files = sorted(file for pattern in ("*.py", "*.hpp") for file in HERE.rglob(pattern))
+def own_files(suffixes: tuple[str, ...] = (".py", ".hpp")) -> str:
+    """A digest of this package's headers and code, on which all that it caches depends."""
+    files = sorted(file for file in HERE.rglob("*") if file.suffix in suffixes)
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
 
 
