@@ -30,7 +30,8 @@ def test_choosing_partitioning_and_live_work(lab, tmp_path):
     current = "print(queues.current().device.id)"
     notebook = lab.open(START, "print(cpu.id)", waiting + current, current, "wb.use(cpu)", SPIN)
     explorer = notebook.run(0)
-    cpu = notebook.run(1).inner_text().strip()
+    expect(notebook.run(1)).to_contain_text("/cpu")
+    cpu = notebook.output(1).inner_text().strip()
     notebook.run(4)
 
     row(explorer, cpu).click()
