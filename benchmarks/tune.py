@@ -29,9 +29,9 @@ import workbench as wb
 from benchmarks.harness import Row, in_turns, use_driver_here
 from workbench.core.devices.model import Device
 
-STRATEGIES = ("genetic_algorithm", "greedy_ils", "simulated_annealing", "diff_evo", "pso", "random_sample")
+STRATEGIES = ("genetic_algorithm", "greedy_ils", "greedy_mls", "simulated_annealing", "pso", "random_sample")
 # The share of the space that another strategy may try, and the replays that it is judged by.
-STRATEGY_SHARE, REPLAYS = 1 / 5, 5
+STRATEGY_SHARE, REPLAYS = 1 / 5, 3
 PICK_TOLERANCE = 1.03
 X, Y = "block_size_x", "block_size_y"
 
@@ -89,8 +89,8 @@ def matmul(on_gpu: bool) -> Problem:
     return _on_a_grid("matmul", n, [a, b], "C", a @ b)
 
 
-def stencil(on_gpu: bool) -> Problem:
-    n = 4096 if on_gpu else 2048
+def stencil(_on_gpu: bool) -> Problem:
+    n = 2048
     g = _random(n + 2, n + 2)
     mean = 0.2 * (g[1:-1, 1:-1] + g[1:-1, :-2] + g[1:-1, 2:] + g[:-2, 1:-1] + g[2:, 1:-1])
     return _on_a_grid("stencil", n, [g], "mean", mean)
@@ -197,7 +197,7 @@ def _retimed(problem: Problem, *picks: Point) -> list[float]:
     launch = problem.launcher()
     distinct = {tuple(pick.items()): launch(**pick) for pick in picks}
     turns = [lambda each=each: wb.bench(each, budget=0.03).median for each in distinct.values()]
-    times = dict(zip(distinct, in_turns(*turns, rounds=15), strict=True))
+    times = dict(zip(distinct, in_turns(*turns, rounds=11), strict=True))
     return [times[tuple(pick.items())] for pick in picks]
 
 

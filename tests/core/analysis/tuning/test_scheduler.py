@@ -51,8 +51,8 @@ def test_each_program_is_built_once_and_never_during_a_run(twice, spans, monkeyp
     built, adopt = Counter(), Program.adopt
     monkeypatch.setattr(Program, "adopt", lambda self, *rest: built.update([self.key]) or adopt(self, *rest))
     monkeypatch.setattr(scheduler, "MOST_BUILDS", 4)
-    result = wb.tune(twice.make, {"spin": [0, 1], "SPIN": range(16)}, expect=twice.expect)
-    assert len(result.trials) == 32 and len(built) >= 16 and set(built.values()) == {1}
+    result = wb.tune(twice.make, {"spin": [0, 1], "SPIN": range(24)}, expect=twice.expect)
+    assert len(result.trials) == 48 and len(built) >= 24 and set(built.values()) == {1}
     assert overlapping(spans) <= {("build_all", "build_all", True)}
 
 

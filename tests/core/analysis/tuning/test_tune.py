@@ -166,6 +166,7 @@ def test_one_wrong_byte_shows_on_a_device_with_its_own_memory(kernel, statuses, 
 
 
 def test_an_interrupt_keeps_what_was_measured_and_ends_the_workers(twice):
+    twice.x = wb.to_device(twice.x)
     before, seen = set(psutil.Process().children()), []
 
     def watch(progress):

@@ -1,4 +1,4 @@
-"""Choosing among the fastest points: they take turns on one device, and each round halves the field."""
+"""Choosing among the fastest points: they take turns on one device, in a field that keeps shrinking."""
 
 import math
 import random
@@ -17,11 +17,13 @@ from .trial import Outcome, thinned
 
 MOST_FINALISTS = 16
 # Turns are short, so that all meet the same slow and fast spells of the machine.
-TURN_SECONDS, TURN_RUNS = 0.002, 20
+TURN_SECONDS, TURN_RUNS = 0.001, 10
 # Points whose medians are known to be this close are as good as each other.
 TIE = 0.01
 # The winner has had this many turns, unless that would take more than `OVERRUN` times the budget.
 FEWEST_TURNS, OVERRUN = 7, 2
+# The runs of one turn say nothing of the next spell.
+FEWEST_TO_LEAVE = 3
 # Other programs only ever slow a run down. Runs this much slower than the lower quartile are left out.
 HELD_UP = 1.25
 
@@ -78,11 +80,11 @@ class Finals:
             if not ranking or spent >= OVERRUN:
                 break
             leader = found[ranking[0]]
-            clear = all(_settled(leader, found[other]) for other in ranking[1:])
-            if turns[ranking[0]] >= FEWEST_TURNS and (clear or spent >= 1):
+            rivals = [c for c in ranking[1:] if turns[c] < FEWEST_TO_LEAVE or not _settled(leader, found[c])]
+            if turns[ranking[0]] >= FEWEST_TURNS and (not rivals or spent >= 1):
                 break
             # A point that fell behind comes back if those ahead of it turn out slower.
-            field = ranking[: max(len(finalists) >> int(rounds * spent), 2)]
+            field = [ranking[0], *rivals][: max(len(finalists) >> int(rounds * spent), 2)]
         for candidate in ranking:
             samples, (median, low, high, _) = _undisturbed(self._samples[candidate]), found[candidate]
             outcome = Outcome("ok", median, thinned(samples), len(samples), (low, high))

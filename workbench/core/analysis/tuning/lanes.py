@@ -6,16 +6,18 @@ from collections.abc import Iterable
 from ...devices.model import Device
 from ...runtime import discovery, queues
 from ...runtime.host import memory_limit, usable_cores
+from ...runtime.lending import borrowed
 from ...runtime.process import Process
+from ...runtime.worker import remote_start
 from .candidate import Candidate, model
 from .recall import Recall
 from .residents import Residents
 
 # Builds that a worker keeps, so that the finalists' are usually still there.
 MOST_PROGRAMS = 128
-# OpenCL drivers for CPUs compile one program at a time, so more builds at once take more workers.
-# Each must have this many builds to pay for its start, and this much memory beside its arrays.
-BUILDS_PER_LANE, BYTES_PER_LANE, MOST_LANES = 8, 2 << 30, 8
+# OpenCL drivers do most of a build under one lock, so more builds at once take more workers. Each must
+# have this many builds to pay for its start, and this much memory beside its copies of the arrays.
+BUILDS_PER_LANE, BYTES_PER_LANE, COPIES, MOST_LANES = 12, 2 << 30, 6, 8
 
 
 class Lane:
@@ -55,13 +57,19 @@ class Station:
 
     def open(self, builds: int, array_bytes: int) -> None:
         """Have enough lanes for this many OpenCL builds."""
-        count = 1
-        if self.device.kind == "cpu":
-            fit = memory_limit() // (BYTES_PER_LANE + 4 * array_bytes)
-            count = min(builds // BUILDS_PER_LANE, self.device.compute_units, usable_cores(), fit, MOST_LANES)
+        device = self.device
+        cores = device.compute_units if device.kind == "cpu" else MOST_LANES
+        # Of another host, only the device is known.
+        cores, memory = (
+            (cores, device.memory())
+            if remote_start(device)
+            else (min(cores, usable_cores()), min(memory_limit(), device.memory()))
+        )
+        count = min(
+            builds // BUILDS_PER_LANE, cores, memory // (BYTES_PER_LANE + COPIES * array_bytes), MOST_LANES
+        )
         while len(self.lanes) < max(count, 1):
-            queue = self._stack.enter_context(queues.disposable(self.device, in_place=self._in_place))
-            self.lanes.append(Lane(queue))
+            self.lanes.append(Lane(self._stack.enter_context(borrowed(device, in_place=self._in_place))))
 
     def lane_for(self, candidate: Candidate) -> Lane | None:
         """The lane that can run it with no build."""
