@@ -33,6 +33,8 @@ _MODULES = {
     "core.analysis.tuning.sweep": "sweep",
     "core.analysis.tuning.tune": "tune",
     "core.analysis.tuning.results": "Sweep Tuning",
+    "core.runtime.remote.cluster": "connect",
+    "core.runtime.access": "accessible",
     "plots": "plot",
     "notebook.explorer": "explorer",
 }

@@ -31,7 +31,7 @@ def test_a_function_of_the_outputs(saxpy):
             wb.verify(launch, wrong)
 
 
-@pytest.mark.parametrize("expect", [{}, {"x": X}, {"y": X[:4]}, {"y": "text"}, X, lambda z: True], ids=str)
+@pytest.mark.parametrize("expect", [{}, {"x": X}, {"y": X[:4]}, {"y": "text"}, X, lambda z: True])
 def test_expectations_that_make_no_sense(saxpy, expect):
     with pytest.raises(wb.ArgumentError):
         wb.verify(saxpy.bind(1, X, np.zeros(8, "f4"), global_size=8), expect)

@@ -163,7 +163,7 @@ def test_a_kernel_follows_the_current_queue_unless_pinned(kernel):
             home,
         ]
         assert pinned.bind(global_size=1, device=other).queue is other
-        with pytest.raises(wb.ArgumentError, match="but the launch is on"):
+        with pytest.raises(wb.ArgumentError, match=r"wb\.to_device\(y"):
             pinned(wb.device_zeros(1, "i4"), global_size=1)
 
 

@@ -20,7 +20,7 @@ from .run import Run
 from .submission import Submission
 
 # Small launches go to the worker together, but for so short a time that futures still end promptly.
-BATCH_SECONDS = 5e-3
+BATCH_SECONDS = 0.02
 LARGEST_BATCH = 1024
 
 _own_queues: "weakref.WeakKeyDictionary[Queue, Queue]" = weakref.WeakKeyDictionary()
@@ -111,4 +111,4 @@ class Dispatcher:
         if count == 1:
             return [run]
         shared = {name: vars(run)[name] for name in ("device", "queue", "started", "wall", "maybe_changed")}
-        return [Run(name=part[0], seconds=part[1], parts=(part,), **shared) for part in run.parts]
+        return [Run(shared, name=part[0], seconds=part[1], parts=(part,)) for part in run.parts]

@@ -1,9 +1,12 @@
 """The result of running a launch."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from ..devices.model import Device
 from ..units import format_seconds
+
+_NOTHING: Mapping[str, object] = {}
 
 
 @dataclass(frozen=True, init=False)
@@ -32,9 +35,10 @@ class Run:
     repeat: int = 1
     queue: str = "default"
 
-    def __init__(self, **fields: object) -> None:
+    def __init__(self, shared: Mapping[str, object] = _NOTHING, /, **fields: object) -> None:
         # The generated initializer of a frozen class would be a tenth of a small launch.
-        self.__dict__.update(fields)
+        fields.update(shared)
+        object.__setattr__(self, "__dict__", fields)
 
     @property
     def phases(self) -> dict[str, float]:

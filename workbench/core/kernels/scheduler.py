@@ -2,10 +2,10 @@
 
 import collections
 import concurrent.futures
-import contextlib
 import math
 import os
 import threading
+import time
 from collections.abc import Iterable
 from concurrent.futures import CancelledError, Future
 from typing import Any
@@ -21,6 +21,8 @@ from .submission import Failure, Submission
 
 # A queue's thread outlives its work by this long, since more usually follows.
 LINGER_SECONDS = 0.2
+# A loop that only submits would keep the interpreter from the queue's thread, and the device idle.
+YIELD_EVERY = 128
 # Failures that nobody has looked at keep their arrays alive, so only the latest are remembered.
 MOST_UNSEEN = 64
 
@@ -106,10 +108,12 @@ class _Line(threading.Thread):
 
     def _await_others(self, submission: Submission) -> Failure | None:
         """Wait for what comes first. Returns the failure, if any, that keeps it from running."""
-        for other in (*submission.after, *submission.behind):
-            # One that is cancelled may wait for something that never comes.
+        # One that is cancelled may be waiting for something that never comes.
+        for other in submission.after:
             while not other.done() and not submission.cancelled():
                 concurrent.futures.wait([other], LINGER_SECONDS)
+        for earlier in submission.behind:
+            earlier.wait(earlier.left_its_queue)
         for other in () if submission.cancelled() else submission.after:
             if isinstance(other, Submission) and other.failure is not None:
                 return other.failure
@@ -121,7 +125,7 @@ class _Line(threading.Thread):
         cause = self._await_others(batch[0])
         if cause is not None:
             batch = batch[:1]
-        started = [submission for submission in batch if submission.set_running_or_notify_cancel()]
+        started = [submission for submission in batch if submission.start()]
         if started and cause is not None:
             _fail(started, _not_run(started[0].runnable.name, cause), cause)
         elif started and not self._attempt(started):
@@ -202,7 +206,14 @@ def submit(
         queue.pending += 1
     if not line.has_work.is_set():
         line.has_work.set()
+    if not submission.number % YIELD_EVERY:
+        time.sleep(0)
     return submission
+
+
+def _wait_for(submissions: Iterable[Submission]) -> None:
+    for submission in submissions:
+        submission.wait(submission.left_its_queue)
 
 
 def _settle(subject: Any, writes: bool) -> None:
@@ -217,14 +228,19 @@ def _settle(subject: Any, writes: bool) -> None:
             for queue, line in _state.lines.items()
             if line.waiting
         ]
-    for submission in filter(None, earlier):
-        with contextlib.suppress(CancelledError):
-            submission.wait()
+    _wait_for(filter(None, earlier))
     if failure := _blocking_failure(claims, math.inf):
         failure.see()
         raise _not_run(subject.name if is_launch else "The transfer", failure)
     with _state.lock:
         _forget_failures()
+
+
+def wait_for_submitted(since: int) -> None:
+    """Wait for the submissions numbered above `since`. Their failures are left for their futures to raise."""
+    with _state.lock:
+        last = [line.waiting[-1] for line in _state.lines.values() if line.waiting]
+    _wait_for(submission for submission in last if submission.number > since)
 
 
 def _start_afresh() -> None:

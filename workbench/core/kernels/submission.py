@@ -2,8 +2,11 @@
 
 import itertools
 import math
+import os
+import threading
 from collections.abc import Callable
 from concurrent.futures import Future
+from concurrent.futures._base import CANCELLED_AND_NOTIFIED, FINISHED, PENDING
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +17,9 @@ if TYPE_CHECKING:
     from .launch import Runnable
 
 numbers = itertools.count()
+# One for all submissions.
+_changed = threading.Condition()
+os.register_at_fork(after_in_child=_changed._at_fork_reinit)  # type: ignore[attr-defined]
 
 
 @dataclass(eq=False)
@@ -38,7 +44,8 @@ class Failure:
 class Submission(Future[Run]):
     """`after` are the futures that must succeed first, and `behind` those that need only have ended."""
 
-    behind: "tuple[Future[Any], ...]" = ()
+    _state, _result, _exception = PENDING, None, None
+    behind: "tuple[Submission, ...]" = ()
     failure: Failure | None = None
     known_claims: set[Claim] | None = None
 
@@ -49,7 +56,8 @@ class Submission(Future[Run]):
         timeout: float | None,
         interrupt: Callable[[], None],
     ) -> None:
-        super().__init__()
+        # In place of Future's own initializer, whose new Condition costs as much as a small launch.
+        self._condition, self._waiters, self._done_callbacks = _changed, [], []  # type: ignore[var-annotated]
         self.runnable, self.after, self.timeout, self._interrupt = runnable, after, timeout, interrupt
         self.number = next(numbers)
 
@@ -60,16 +68,30 @@ class Submission(Future[Run]):
             self.known_claims = claims_of(self.runnable)
         return self.known_claims
 
-    def wait(self, timeout: float | None = None) -> BaseException | None:
-        """`exception`, without counting as having seen it. An interrupt stops the queue's work."""
+    def left_its_queue(self) -> bool:
+        """Whether all before it have ended too, which being cancelled does not yet mean."""
+        return self._state in (FINISHED, CANCELLED_AND_NOTIFIED)
+
+    def start(self) -> bool:
+        """False if it was cancelled."""
+        if self.set_running_or_notify_cancel():
+            return True
+        with _changed:
+            _changed.notify_all()
+        return False
+
+    def wait(self, condition: Callable[[], bool], timeout: float | None = None) -> None:
+        """An interrupt stops the queue's work."""
         try:
-            return super().exception(timeout)
+            with _changed:
+                _changed.wait_for(condition, timeout)
         except KeyboardInterrupt:
             self._interrupt()
             raise
 
     def exception(self, timeout: float | None = None) -> BaseException | None:
-        error = self.wait(timeout)
+        self.wait(self.done, timeout)
+        error = super().exception(0)
         if self.failure is not None:
             self.failure.see()
         return error

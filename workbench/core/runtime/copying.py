@@ -12,7 +12,7 @@ from .mapping import libc
 from .segments import Array
 
 # Below this, waking a thread costs more than it saves.
-BYTES_PER_THREAD = 1 << 20
+BYTES_PER_THREAD = 4 << 20
 # Memory bandwidth is spent by about eight threads.
 MOST_THREADS = 8
 # Comparisons go piece by piece, to stop early and to keep copies of strided data small.

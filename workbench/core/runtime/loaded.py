@@ -10,7 +10,7 @@ from .opencl.images import ImageOperand
 from .opencl.memory import Block
 
 # Enough queued launches to keep a GPU fed, and few enough to keep their events small.
-MOST_QUEUED = 256
+MOST_QUEUED = 128
 
 
 class Loaded:
@@ -58,8 +58,12 @@ class Loaded:
         for _ in range(repeat):
             for index, (kernel, arguments) in enumerate(self.steps):
                 # Each language has a queue of its own, and nothing orders the two.
-                if queued and (len(queued) == MOST_QUEUED or type(kernel) is not type(queued[-1][1])):
+                if queued and type(kernel) is not type(queued[-1][1]):
                     _wait(queued, seconds)
+                elif len(queued) == MOST_QUEUED:
+                    # The newer half keeps the device busy meanwhile.
+                    older, queued = queued[: MOST_QUEUED // 2], queued[MOST_QUEUED // 2 :]
+                    _wait(older, seconds)
                 queued.append((index, kernel, kernel.enqueue(*arguments)))  # type: ignore[arg-type]
         if then is not None:
             then()
