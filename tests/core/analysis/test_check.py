@@ -1,4 +1,5 @@
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -195,3 +196,17 @@ def test_bad_input(saxpy):
     with pytest.raises(wb.LaunchError, match="timeout"):
         check(saxpy.bind(2, x, x, global_size=8), timeout=-1)
     assert check(saxpy.bind(2, x, x, global_size=0)).clean
+
+
+def test_arrays_too_large_for_the_race_detector_still_show_a_missing_barrier(checked):
+    report = checked("__local float t[16]; t[l] = x[i]; x[i] = t[15 - l];", size=1 << 24)
+    assert only(report).kind == "race" and "only in the first 4 work-groups" in report.gaps[0]
+    far = checked("x[i] = y[i + (1 << 23)];", size=1 << 24)
+    assert not far.findings and not far.complete and "Races were not looked for" in far.gaps[0]
+
+
+def test_a_sycl_kernel_is_plainly_unchecked():
+    twice = wb.build(Path(wb.__file__).parent / "core/doctor/twice.cpp", device="intel")["twice"]
+    report = check(twice.bind(np.ones(8, "i4"), global_size=8))
+    assert report.verdict == "unchecked" and not report.clean and "SYCL" in report.gaps[0]
+    assert wb.plot(report).png().startswith(b"\x89PNG")

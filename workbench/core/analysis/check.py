@@ -2,6 +2,7 @@
 
 import contextlib
 import numbers
+import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 from time import perf_counter
@@ -24,13 +25,15 @@ WHOLE_SHARE = 0.85
 SAMPLE_SHARE = 0.3
 # Once there is something to fix, looking for more is worth only this long.
 AFTER_FINDINGS_SECONDS = 2.0
-GROWTH = 16
+FIRST_SAMPLE, GROWTH = 4, 16
 MOST_MESSAGES = 50_000
 # Oclgrind's race detector keeps this many bytes for each byte of the arrays.
 RACE_BYTES = 48
 MOST_RACE_MEMORY = 2 << 30
 # It also clears them before each run, so a second of the budget affords arrays of this size.
 RACE_BYTES_PER_SECOND = 4 << 20
+# Larger arrays are cut to this size for it.
+ARRAY_START = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -83,6 +86,7 @@ class _Checker:
         self.runnable, self.budget, self.uninitialized = runnable, budget, uninitialized
         self.findings: dict[object, Finding] = {}
         self.gaps: dict[str, None] = {}
+        self.racy: set[str] = set()
         self.checked = self.groups = 0
 
     def run(self) -> None:
@@ -116,29 +120,45 @@ class _Checker:
                 f"Checked {self.checked:,} of {plural(self.groups, 'work-group')}. {advice}": None
             } | self.gaps
 
-    def _variables(self, simulation: Simulation, index: int) -> dict[str, str]:
-        size = sum(simulation.job.operands[operand].size for operand in simulation.operands(index))
-        limit = min(MOST_RACE_MEMORY, host.memory_limit() // 3) // RACE_BYTES
-        limit = min(limit, int(max(self.budget, 1) * RACE_BYTES_PER_SECOND))
-        if size > limit:
-            self.gaps[
-                f"Races were not looked for: the arrays of {simulation.job.steps[index][1]} take "
-                f"{format_bytes(size)}, and the limit for that is {format_bytes(limit)}."
-            ] = None
+    def _variables(self, *, races: bool, uninitialized: bool) -> dict[str, str]:
         return {
-            "OCLGRIND_DATA_RACES": str(int(size <= limit)),
-            "OCLGRIND_UNINITIALIZED": str(int(self.uninitialized)),
+            "OCLGRIND_DATA_RACES": str(int(races)),
+            "OCLGRIND_UNINITIALIZED": str(int(uninitialized)),
             # The optimizer would remove the very mistakes that are looked for.
             "OCLGRIND_BUILD_OPTIONS": "-cl-opt-disable",
             "OCLGRIND_MAX_ERRORS": str(MOST_MESSAGES),
         }
 
+    def _first_races(self, simulation: Simulation, index: int) -> str:
+        """Look for races in the first work-groups, with the starts of the arrays. Returns where it looked."""
+        whole = simulation.groups(index)
+        groups = replace(whole, chosen=tuple(range(min(whole.total, FIRST_SAMPLE))))
+        variables, left = self._variables(races=True, uninitialized=False), self.deadline - perf_counter()
+        result = simulation.run(index, groups, variables, left, most_bytes=ARRAY_START)
+        # What is read beyond the cut is not the array's, and may lead anywhere.
+        if result.seconds is None or re.search("^Invalid", result.log, re.M):
+            return "not looked for"
+        self._read(simulation, index, groups, result)
+        if "race at local memory" in result.log:
+            self.racy.add(simulation.job.steps[index][1])
+        return f"looked for only in the first {plural(groups.count, 'work-group')}"
+
     def _step(self, simulation: Simulation, index: int, share: float) -> bool:
         """Check ever larger samples of a step, until one is the whole or time is short. True if whole."""
         whole, end = simulation.groups(index), perf_counter() + share
-        variables = self._variables(simulation, index)
+        size = sum(simulation.job.operands[operand].size for operand in simulation.operands(index))
+        limit = min(MOST_RACE_MEMORY, host.memory_limit() // 3) // RACE_BYTES
+        limit = min(limit, int(max(self.budget, 1) * RACE_BYTES_PER_SECOND))
+        if size > limit:
+            self.gaps[
+                f"Races were {self._first_races(simulation, index)}: the arrays of {simulation.job.steps[index][1]} "
+                f"take {format_bytes(size)}, and the limit for that is {format_bytes(limit)}."
+            ] = None
+            if simulation.job.process.death:
+                return False
+        variables = self._variables(races=size <= limit, uninitialized=self.uninitialized)
         preamble = Path(__file__).with_suffix(".cl").read_text(encoding="utf-8") * self.uninitialized
-        groups, done, found = _sample(whole, max(4, host.usable_cores())), 0, False
+        groups, done, found = _sample(whole, max(FIRST_SAMPLE, host.usable_cores())), 0, False
         while True:
             start = perf_counter()
             result = simulation.run(
@@ -177,6 +197,14 @@ class _Checker:
                 self.findings[key] = finding
         return bool(messages)
 
+    def causes(self) -> list[Finding]:
+        """Local memory that is read too early looks uninitialized too, to a pass that is blind to races."""
+        return [
+            found
+            for found in self.findings.values()
+            if found.kind != "uninitialized" or found.kernel not in self.racy
+        ]
+
 
 def check(launch: Runnable, *, timeout: float | None = None) -> Report:
     """Run an OpenCL launch or sequence in the Oclgrind simulator, on copies, and report its mistakes.
@@ -198,6 +226,6 @@ def check(launch: Runnable, *, timeout: float | None = None) -> Report:
             checker.gaps[f"Uninitialized values were not looked for. {error}"] = None
     except simulator.Unsupported as error:
         checker.gaps = {str(error): None}
-    order = sorted(checker.findings.values(), key=lambda f: (f.diagnostic.file or "", f.line or 0))
+    order = sorted(checker.causes(), key=lambda f: (f.diagnostic.file or "", f.line or 0))
     seconds = perf_counter() - start
     return Report(launch.name, tuple(order), checker.checked, checker.groups, tuple(checker.gaps), seconds)

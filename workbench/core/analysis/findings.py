@@ -1,6 +1,7 @@
 """Oclgrind's messages as findings: in the user's own lines, arguments and ids, with repeats folded."""
 
 import functools
+import math
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -171,7 +172,10 @@ class Reader:
             items.reverse()
         count = len({item for message in messages for item in message.work_items})
         text = self._text(kind, first, items, places, target, messages)
-        if count > len(items) > 0:
+        if not items and (groups := len({message.group for message in messages})):
+            count = groups * math.prod(self._groups.local_size)
+            text += f"; {groups:,} work-groups in all" * (groups > 1)
+        elif count > len(items):
             text += f"; {plural(count, 'work-item')} in all"
         diagnostic = self._diagnostic(next(iter(places), None), "error", text)
         other = self._diagnostic(places[1], "note", "the other side") if len(places) > 1 else None

@@ -5,7 +5,7 @@ import dataclasses
 import functools
 import math
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..devices.model import Device, MemorySpace, Properties
@@ -15,7 +15,7 @@ from ..kernels.launch import Runnable, Sequence
 from ..kernels.operands import HostOperand
 from ..runtime import discovery, host, queues
 from ..runtime.guards import GUARD
-from ..runtime.messages import Range, Refused
+from ..runtime.messages import BufferSpec, Range, Refused
 from ..runtime.process import Stopped, TimedOut
 from ..runtime.queues import Queue
 from ..runtime.worker import Worker
@@ -53,7 +53,7 @@ class Pass(NamedTuple):
 
 @functools.cache
 def _queue_on(device: Device) -> Queue:
-    limits = {
+    limits: dict[str, Any] = {
         "CL_DEVICE_MAX_WORK_GROUP_SIZE": _WORK_ITEMS,
         "CL_DEVICE_MAX_WORK_ITEM_SIZES": (_WORK_ITEMS,) * 3,
     }
@@ -98,6 +98,11 @@ def _simulate(engine: "Engine", *arguments: Any) -> float:
     return simulate(engine, *arguments)
 
 
+def _cut(buffer: BufferSpec, most_bytes: int) -> BufferSpec:
+    block, size, writable, image = buffer
+    return block, size if image else min(size, most_bytes), writable, image
+
+
 class Simulation:
     """Launches staged in the simulator's worker. It is over once a pass has crashed or run out of time."""
 
@@ -121,8 +126,13 @@ class Simulation:
         variables: Mapping[str, str],
         timeout: float,
         preamble: str = "",
+        rewrite: Callable[[str], str] | None = None,
+        most_bytes: int = _MEMORY << 16,
     ) -> Pass:
-        """Simulate a step. Only a pass over all of its work-groups changes the arrays for later steps."""
+        """Simulate a step. Only a pass over all of its work-groups changes the arrays for later steps.
+
+        `rewrite` changes the program's LLVM text, and arrays are cut off after `most_bytes`.
+        """
         staged, operands = self.job, self.operands(index)
         step = (*staged.steps[index][:3], groups.launched_size, groups.local_size, None)
         os.ftruncate(self._log, 0)
@@ -130,12 +140,13 @@ class Simulation:
             seconds = staged.process.request(
                 "apply",
                 _simulate,
-                {operand: staged.buffers[operand] for operand in operands},
+                {operand: _cut(staged.buffers[operand], most_bytes) for operand in operands},
                 step,
                 staged.launches[index].kernel.program.request,
                 groups.preamble + preamble,
                 {**variables, "OCLGRIND_LOG": f"/proc/{os.getpid()}/fd/{self._log}"},
                 groups.chosen is None,
+                rewrite,
                 segments=staged._segments,
                 timeout=max(timeout, 1e-3),
             )

@@ -1,11 +1,15 @@
 """One launch under Oclgrind, inside its worker."""
 
+import contextlib
 import os
+import tempfile
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from pathlib import Path
 
 from pyopencl import _cl
 
+from ...errors import BuildError
 from ..backend import Operand
 from ..engine import Engine
 from ..guards import GUARD
@@ -13,7 +17,7 @@ from ..messages import BufferSpec, BuildRequest, Step
 from .context import Context
 from .images import ImageOperand
 from .memory import Block, BufferOperand
-from .variant import build_variant, with_named_headers
+from .variant import build_variant, kernel_of, with_named_headers
 
 
 def _copy_in(context: Context, block: Block, spec: BufferSpec) -> Operand:
@@ -29,6 +33,36 @@ def _copy_in(context: Context, block: Block, spec: BufferSpec) -> Operand:
     return buffer
 
 
+def _llvm_text(context: Context, request: BuildRequest, preamble: str) -> str:
+    """Oclgrind gives it only as one of three files in /tmp, under a random name."""
+    mark, text = f"// {os.urandom(16).hex()}\n", None
+    os.environ["OCLGRIND_DUMP_SPIR"] = "1"
+    try:
+        build_variant(context, request, mark + preamble)
+    finally:
+        del os.environ["OCLGRIND_DUMP_SPIR"]
+        for source in Path("/tmp").glob("oclgrind_*.cl"):
+            # Others' files may be unreadable, or gone by now.
+            with contextlib.suppress(OSError):
+                if source.read_bytes().startswith(mark.encode()):
+                    source.unlink()
+                    text = source.with_suffix(".ll").read_text(errors="replace")
+                    source.with_suffix(".ll").unlink()
+                    source.with_suffix(".bc").unlink()
+    if text is None:
+        raise BuildError("it could not write to /tmp")
+    return text
+
+
+def _from_llvm(context: Context, text: str) -> _cl._Program:
+    # Told that its input is LLVM, Clang reads the file that the source would stand in for.
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        Path("input.cl").write_text(text, encoding="utf-8")
+        program = _cl._Program(context.cl_context, ";")
+        program._build(b"-x ir -cl-opt-disable", None)
+    return program
+
+
 def simulate(
     engine: Engine,
     buffers: Mapping[int, BufferSpec],
@@ -37,10 +71,12 @@ def simulate(
     preamble: str,
     variables: Mapping[str, str],
     keep: bool,
+    rewrite: Callable[[str], str] | None,
 ) -> float:
     """Run a step on copies of its buffers, which Oclgrind numbers from 1 in this order. Returns the time.
 
-    With `keep`, what it wrote lands in the buffers. `variables` choose Oclgrind's plugins and log.
+    With `keep`, what it wrote lands in the buffers. `variables` choose Oclgrind's plugins and log,
+    and `rewrite` changes the program's LLVM text.
     """
     _, name, arguments, *ranges = step
     # Oclgrind reads them when it makes a context and when it builds.
@@ -48,7 +84,11 @@ def simulate(
     try:
         context = Context(engine.context.device, True)
         operands = {i: _copy_in(context, engine.blocks[spec[0]], spec) for i, spec in buffers.items()}
-        kernel = build_variant(context, with_named_headers(request), name, preamble)
+        if rewrite is None:
+            program = build_variant(context, with_named_headers(request), preamble)
+        else:
+            program = _from_llvm(context, rewrite(_llvm_text(context, request, preamble)))
+        kernel = kernel_of(context, program, name)
     finally:
         for variable in variables:
             del os.environ[variable]

@@ -3,6 +3,7 @@
 import dataclasses
 
 import pyopencl as cl
+from pyopencl import _cl
 
 from ...errors import BuildError
 from ..messages import BuildRequest
@@ -12,14 +13,18 @@ from .context import Context
 from .kernel import OpenCLKernel
 
 
-def build_variant(context: Context, request: BuildRequest, name: str, preamble: str) -> OpenCLKernel:
-    """The kernel `name`, compiled with `preamble` before its text."""
+def build_variant(context: Context, request: BuildRequest, preamble: str = "") -> _cl._Program:
+    """The program, compiled with `preamble` before its text."""
     with compiler_for(context, request) as compiler:
         text = nvidia._with_placeholders(compiler.text) if nvidia.drives(context) else compiler.text
         program, diagnostics, _ = compiler.compile(text, preamble)
     if program is None:
         errors = [diagnostic for diagnostic in diagnostics if diagnostic.severity == "error"]
         raise BuildError(str(errors[0]), errors)
+    return program
+
+
+def kernel_of(context: Context, program: _cl._Program, name: str) -> OpenCLKernel:
     return OpenCLKernel(context, cl.Kernel(program, name))
 
 
