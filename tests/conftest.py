@@ -1,6 +1,9 @@
 """Tests run on the default device, so WORKBENCH_DEVICE points the whole suite at another driver."""
 
+import collections
+import functools
 import os
+import shutil
 import subprocess
 import sys
 import textwrap
@@ -17,6 +20,7 @@ hypothesis.settings.register_profile(
 )
 hypothesis.settings.load_profile("seeded")
 
+NO_GPU = "needs an NVIDIA GPU"
 ROOT = Path(__file__).parents[1]
 SAXPY = """
 __kernel void saxpy(float a, __global const float *x, __global float *y) {
@@ -26,9 +30,63 @@ __kernel void saxpy(float a, __global const float *x, __global float *y) {
 """
 
 
+def _can_get_a_sycl_compiler():
+    from workbench.core.runtime.sycl import toolchain
+
+    if any(map(shutil.which, ("micromamba", "mamba", "conda"))):
+        return True
+    try:
+        return bool(toolchain.find())
+    except wb.WorkbenchError:
+        return False
+
+
+# What `make test` cannot install, for `@pytest.mark.needs`. Any other name is a program on PATH.
+_AT_HAND = {
+    "pocl": lambda: any(d.id.startswith("pocl/") for d in wb.topology().devices),
+    "sycl-compiler": _can_get_a_sycl_compiler,
+}
+_left_out = collections.Counter()
+
+
+def pytest_collection_modifyitems(config, items):
+    """Outside CI, which installs everything, leave out the tests that need what this machine lacks."""
+    if os.environ.get("CI"):
+        return
+    at_hand = functools.cache(lambda name: _AT_HAND[name]() if name in _AT_HAND else shutil.which(name))
+    lacking = {
+        item: [n for mark in item.iter_markers("needs") for n in mark.args if not at_hand(n)]
+        for item in items
+    }
+    _left_out.update(name for names in lacking.values() for name in names)
+    config.hook.pytest_deselected(items=[item for item in items if lacking[item]])
+    items[:] = [item for item in items if not lacking[item]]
+
+
+def pytest_terminal_summary(terminalreporter):
+    for name, count in _left_out.items():
+        terminalreporter.write_line(f"{count} tests were left out, because they need {name}.")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.skipped and not (item.get_closest_marker("gpu") and NO_GPU in str(report.longrepr)):
+        report.outcome, report.longrepr = "failed", f"Only a missing GPU may skip a test: {report.longrepr}"
+    return report
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    report = yield
+    if report.skipped:
+        report.outcome, report.longrepr = "failed", f"No module may be skipped: {report.longrepr}"
+    return report
+
+
 def pytest_runtest_setup(item):
     if item.get_closest_marker("gpu") and not any(d.vendor_id == 0x10DE for d in wb.topology().devices):
-        pytest.skip("needs an NVIDIA GPU")
+        pytest.skip(NO_GPU)
 
 
 @pytest.fixture(autouse=True)

@@ -35,6 +35,10 @@ _MODULES = {
     "core.analysis.tuning.results": "Sweep Tuning",
     "core.runtime.remote.cluster": "connect",
     "core.runtime.access": "accessible",
+    "core.analysis.trace": "Trace trace",
+    "core.analysis.peaks": "Peaks peaks",
+    "core.analysis.roofline": "Roofline roofline",
+    "core.analysis.assembly": "Assembly assembly",
     "plots": "plot",
     "notebook.explorer": "explorer",
 }

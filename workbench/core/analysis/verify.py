@@ -91,8 +91,8 @@ def _scrambled(array: Array) -> Array:
     """Values of both signs that a kernel is unlikely to write, in random order."""
     random = np.random.default_rng(0)
     if array.dtype.kind in "fc":
-        return (random.uniform(101, 127, array.shape) * random.choice([-1, 1], array.shape)).astype(
-            array.dtype
+        return np.asarray(
+            random.uniform(101, 127, array.shape) * random.choice([-1, 1], array.shape), array.dtype
         )
     raw = np.frombuffer(random.bytes(array.nbytes), np.uint8)
     scrambled: Array = (raw % 2 if array.dtype.kind == "b" else raw.copy()).view(array.dtype)
