@@ -14,6 +14,8 @@ from workbench.notebook.explorer_content import Json
 
 # Shorter samples of a core's load are mostly noise.
 _LOAD_SECONDS = 1.0
+# Between cells little happens, and each update costs the browser a few milliseconds.
+_IDLE_LOAD_SECONDS = 3.0
 
 
 def _coarse(share: float) -> float:
@@ -71,8 +73,11 @@ class LiveState:
 
     def sample_load(self) -> None:
         """Call this from one thread: psutil measures from that thread's last call."""
-        if (now := time.monotonic()) - self._sampled >= _LOAD_SECONDS:
-            first, self._sampled = now - self._sampled > 3 * _LOAD_SECONDS, now
+        age = (now := time.monotonic()) - self._sampled
+        if age >= _LOAD_SECONDS and (
+            age >= _IDLE_LOAD_SECONDS or not self._loads or cell_boundary.cell_is_running()
+        ):
+            first, self._sampled = age > 2 * _IDLE_LOAD_SECONDS, now
             loads = load.sample(self._devices)
             if not first:  # The first call after a pause only starts the measurement.
                 self._loads = {self._shown[device.id]: _load(found) for device, found in loads.items()}
