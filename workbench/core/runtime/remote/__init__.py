@@ -1,0 +1,1 @@
+"""Devices on the workers of a Dask cluster."""
