@@ -90,3 +90,12 @@ def test_profiles_short_and_long(saxpy):
 def test_what_is_no_result_is_refused(results):
     with pytest.raises(wb.ArgumentError, match=r"wb\.bench"):
         wb.plot(*results)
+
+
+def test_runs_get_a_lane_for_each_queue(saxpy):
+    x, other = np.zeros(8, "f4"), wb.queue()
+    runs = [saxpy(2, x, x, global_size=8, device=queue) for queue in (None, other)]
+    text = words(*runs)
+    assert all(
+        lane in text for lane in (f"{other.device.id} default", f"{other.device.id} {other.name}", "saxpy")
+    )

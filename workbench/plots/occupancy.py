@@ -48,7 +48,7 @@ def _marks(axes: Axes, found: Occupancy) -> None:
     if found.setting.global_size:
         axes.plot(list(found.dividing), list(found.dividing.values()), "o", color=style.BLUE, markersize=3.5)
         axes.set_xlabel("local size (work-items); dots divide the range")
-    word = "assumed" if found.size_from == "driver" else "now"
+    word = "assumed" if found.size_is_assumed else "now"
     _label(axes, found, word, style.RED, below=found.fraction > 0.2)
     if found.suggested != found.local_size:
         better = found.at(found.suggested)

@@ -76,3 +76,23 @@ def test_the_summary_names_the_largest_share(launch):
         launch.run()
         time.sleep(2 * p.wall)
     assert "host code" in p.summary
+
+
+def test_it_waits_for_what_was_submitted_in_the_block(kernel):
+    spin = kernel(
+        "__kernel void spin(__global float *y) { for (int i = 0; i < 9999999; i++) *y = *y / 3 + 1; }"
+    )
+    queues = wb.queue(), wb.queue()
+    with profile() as p:
+        futures = [spin.bind(np.zeros(1, "f4"), global_size=1, device=queue).submit() for queue in queues]
+    assert all(future.done() for future in futures) and p.launches == 2
+    assert {span.queue for span in p.timeline} == {queue.name for queue in queues}
+
+
+def test_a_profile_of_runs_counts_a_shared_call_once(saxpy):
+    x = wb.device_zeros(8, "f4")
+    launch = saxpy.bind(2, x, x, global_size=8)
+    runs = [future.result() for future in [launch.submit() for _ in range(300)]]
+    p = profiles.Profile.of(runs)
+    assert p.launches == 300 and p.kernels[0].seconds == pytest.approx(sum(run.seconds for run in runs))
+    assert sum(p.phases.values()) == pytest.approx(p.wall, rel=0.02)

@@ -140,7 +140,7 @@ class Timing:
         )
         if count < FEWEST_FOR_INTERVAL:
             return f"{limit} ended after {runs}, too few for an interval. Pass a larger budget= for more."
-        short = f", short of the {aim} aimed at: the times vary" if 0 < self.precision < error else ""
+        short = f", short of the {aim} aimed at" if 0 < self.precision < error else ""
         return f"{limit} ended after {runs} with the median known to ±{error:.1%}{short}."
 
     def __repr__(self) -> str:

@@ -33,7 +33,11 @@ class Estimate(NamedTuple):
 
     def __str__(self) -> str:
         """`41.2 µs ± 1.3%`, or the median alone where there are too few samples for an interval."""
-        error = f" ± {self.error:.{1 if self.error < 0.1 else 0}%}" if math.isfinite(self.error) else ""
+        error = (
+            f" ± {max(self.error, 0.001):.{1 if self.error < 0.1 else 0}%}"
+            if math.isfinite(self.error)
+            else ""
+        )
         return format_seconds(self.median) + error
 
     def differs_from(self, other: "Estimate", least: float = LEAST_CHANGE) -> bool:

@@ -4,7 +4,7 @@ import math
 import operator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import SupportsIndex
+from typing import Literal, SupportsIndex
 
 from ..devices.model import Device
 from ..errors import DeviceError, LaunchError
@@ -15,7 +15,7 @@ from ..runtime import discovery, queues
 from ..runtime.messages import Range
 from ..units import format_range
 from .residency import wording
-from .residency.placement import Placement, Setting, allowed, best_size, ladder, place
+from .residency.placement import Placement, Setting, allowed, best_size, ladder, nvidia_choice, place
 from .residency.unit import Limiter, Unit, Usage
 from .residency.usage import usage_of
 from .residency.vendors import compute_capability, unit_of
@@ -25,19 +25,22 @@ LEAST_GAIN = 1.05
 # A CPU's use is measured over this long, or over one run if that is longer.
 MEASURING_SECONDS = 0.05
 
+SizeFrom = Literal["launch", "kernel", "best", "driver", "driver's habit"]
+
 
 @dataclass(frozen=True)
 class Occupancy:
     """Every figure is modelled but `cpu_use`, the cores that a CPU's worker was measured to keep busy.
 
-    `size_from` says who chose `local_size`. Where that is left to the driver, the best one is assumed.
+    `size_from` says who chose `local_size`. Where that is left to the driver, the best one is assumed,
+    unless the driver's habit is known.
     """
 
     name: str
     device: Device
     setting: Setting
     local_size: Range
-    size_from: str = "launch"
+    size_from: SizeFrom = "launch"
     cpu_use: float | None = None
 
     @cached_property
@@ -47,6 +50,10 @@ class Occupancy:
     @property
     def unit(self) -> Unit:
         return self.setting.unit
+
+    @property
+    def size_is_assumed(self) -> bool:
+        return self.size_from.startswith("driver")
 
     @property
     def registers(self) -> int | None:
@@ -105,7 +112,7 @@ class Occupancy:
     @property
     def suggested(self) -> Range:
         """The best local size that divides the range: this one, unless another is clearly better."""
-        if self.size_from != "launch" or self.placement.score * LEAST_GAIN > 1:
+        if self.size_from not in ("launch", "driver's habit") or self.placement.score * LEAST_GAIN > 1:
             return self.local_size
         best = best_size(self.setting)
         return (
@@ -188,11 +195,15 @@ def modelled(launch: Launch, device: Device | None = None, **given: int) -> Occu
         device or signature.device, usage._replace(**given), launch.global_size, signature.lang
     )
     size = signature.local_size(launch.global_size, launch.local_size, launch.global_offset)
-    # NVIDIA understates a kernel's own limit, except as to what it would choose.
-    if device is None and (size is None or not compute_capability(signature.device)):
+    size_from: SizeFrom = "kernel" if signature.info.required_local_size else "launch" if size else "driver"
+    if device is not None:
+        return Occupancy(launch.name, device, setting, size or best_size(setting), size_from)
+    # NVIDIA understates a kernel's own limit, and heeds it only in its own choice.
+    if not compute_capability(signature.device):
         setting = setting._replace(most_items=min(setting.most_items, signature.info.max_local_size))
-    size_from = "kernel" if signature.info.required_local_size else "launch" if size else "driver"
-    return Occupancy(launch.name, device or signature.device, setting, size or best_size(setting), size_from)
+    elif size is None:
+        size, size_from = nvidia_choice(setting, signature.info.max_local_size), "driver's habit"
+    return Occupancy(launch.name, signature.device, setting, size or best_size(setting), size_from)
 
 
 def occupancy(

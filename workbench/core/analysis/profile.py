@@ -1,12 +1,14 @@
 """Every launch and transfer in a block of the user's code, added up."""
 
 import threading
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from time import perf_counter
 from typing import NamedTuple, Self
 
 from ..devices.model import Device
 from ..errors import LaunchError
+from ..kernels import scheduler, submission
 from ..kernels.run import Run
 from ..runtime import activity
 from ..runtime.activity import Transfer
@@ -48,7 +50,11 @@ class Span(NamedTuple):
     wall: float
     lead: float
     seconds: float
-    is_transfer: bool
+    queue: str | None
+
+    @property
+    def is_transfer(self) -> bool:
+        return self.queue is None
 
 
 class Profile:
@@ -65,19 +71,41 @@ class Profile:
         self._ended: float | None = None
         self._in_calls = self._covered_until = 0.0
 
+    @classmethod
+    def of(cls, runs: Iterable[Run]) -> Self:
+        """A profile of the time from the first of these runs to the last."""
+        calls: dict[tuple[str, str, float], list[Run]] = {}
+        for run in {id(run): run for run in runs}.values():
+            calls.setdefault((run.device.id, run.queue, run.started), []).append(run)
+        found = cls()
+        # Small submitted launches go to the worker together, and share one call's wall time.
+        for first, *others in calls.values():
+            parts = tuple(part for run in (first, *others) for part in run.parts)
+            whole = vars(first) | {"parts": parts, "seconds": sum(seconds for _, seconds in parts)}
+            found._pending.append((0, Run(**whole)))
+        found._started = found._covered_until = min(run.started for _, run in found._pending)
+        found._ended = max(run.started + run.wall for _, run in found._pending)
+        return found
+
     def __enter__(self) -> Self:
         if self._started is not None:
             raise LaunchError("A profile covers one block. Call wb.profile() again for another.")
         self._started = self._covered_until = perf_counter()
+        self._last_submitted = next(submission.numbers)
         activity.observers.append(self._observe)
         return self
 
-    def __exit__(self, *_: object) -> None:
-        activity.observers.remove(self._observe)
-        self._ended = perf_counter()
+    def __exit__(self, error: object, *_: object) -> None:
+        try:
+            if error is None:
+                scheduler.wait_for_submitted(self._last_submitted)
+        finally:
+            activity.observers.remove(self._observe)
+            self._ended = perf_counter()
 
     def _observe(self, call: object) -> None:
-        if not isinstance(call, Run | Transfer):
+        # One that was submitted earlier may end inside the block.
+        if not isinstance(call, Run | Transfer) or call.started < (self._started or 0.0):
             return
         thread, pending = threading.get_ident(), self._pending
         with self._lock:
@@ -117,7 +145,7 @@ class Profile:
         for phase, seconds in run.phases.items():
             self._phases[_PHASES.get(phase, phase)] += seconds
         start = run.started - (self._started or 0.0)
-        return Span(run.name, run.device, start, run.wall, run.build + run.staging, run.seconds, False)
+        return Span(run.name, run.device, start, run.wall, run.build + run.staging, run.seconds, run.queue)
 
     def _add_transfer(self, transfer: Transfer) -> Span:
         total = self._total(True, transfer.operation, transfer.device)
@@ -126,7 +154,7 @@ class Profile:
         total.size += transfer.size
         self._phases["transfers"] += transfer.wall
         start = transfer.started - (self._started or 0.0)
-        return Span(transfer.operation, transfer.device, start, transfer.wall, 0.0, transfer.wall, True)
+        return Span(transfer.operation, transfer.device, start, transfer.wall, 0.0, transfer.wall, None)
 
     def _totals_of(self, *, transfers: bool) -> tuple[Total, ...]:
         self._add_up()

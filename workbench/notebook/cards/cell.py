@@ -50,7 +50,8 @@ def _occupancy(outcome: Outcome) -> Occupancy | None:
 
 
 def _occupancy_line(found: Occupancy) -> str:
-    basis = "modelled" + "; the driver chooses the local size" * (found.size_from == "driver")
+    likely = f", probably {format_range(found.local_size)}" * (found.size_from == "driver's habit")
+    basis = "modelled" + f"; the driver chooses the local size{likely}" * found.size_is_assumed
     line = f"{wording.headline(found)}: {wording.filled(found)} ({basis})"
     return ". ".join(filter(None, (line, wording.suggestion(found))))
 

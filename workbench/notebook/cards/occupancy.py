@@ -27,7 +27,7 @@ def _needs(found: Occupancy) -> str | None:
 def card(found: Occupancy, *, plot: bool = True) -> Card:
     device, whole = found.device, found.setting.global_size
     limits = ", ".join(f"{count} by {resource}" for resource, count in found.limits.items())
-    local = f"local {format_range(found.local_size)}{' (assumed)' * (found.size_from == 'driver')}"
+    local = f"local {format_range(found.local_size)}{' (assumed)' * found.size_is_assumed}"
     return Card(
         found.name,
         wording.figure(found),

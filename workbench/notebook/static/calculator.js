@@ -28,6 +28,8 @@ function panel(parent, name, model) {
   const dot = add(chart, "span", "wbc-dot");
   const slider = Object.assign(add(root, "input", ""), { type: "range", min: 0 });
   slider.setAttribute("aria-label", label);
+  // JupyterLab would take the arrow keys for itself.
+  slider.dataset.lmSuppressShortcuts = "true";
   const ends = add(root, "div", "wbc-ends wbc-dim");
   const [first, last] = [add(ends, "span", ""), add(ends, "span", "")];
   let knob;
@@ -60,8 +62,6 @@ function panel(parent, name, model) {
 
 function render({ model, el }) {
   const root = add(el, "div", "wbc");
-  // JupyterLab would take the arrow keys for itself.
-  root.dataset.lmSuppressShortcuts = "true";
   const panels = add(root, "div", "wbc-knobs");
   const card = add(root, "div", "");
   card.setAttribute("aria-live", "polite");

@@ -8,6 +8,8 @@ import json
 import os
 from pathlib import Path
 
+import numpy as np
+
 import workbench as wb
 from workbench.core.runtime import drivers
 
@@ -36,7 +38,7 @@ def answers():
 
     assert cuda.cuInit(0) == 0
     assert cuda.cuCtxSetCurrent(ask("cuDevicePrimaryCtxRetain", ctypes.c_void_p, 0)) == 0
-    (platform,) = (p for p in cl.get_platforms() if "NVIDIA" in p.name)
+    platform = next(p for p in cl.get_platforms() if "NVIDIA" in p.name)
     context = cl.Context(platform.get_devices()[:1])
     kernels = []
     for cap in REGISTER_CAPS:
@@ -61,6 +63,29 @@ def answers():
             )
     driver = device.properties.text("CL_DRIVER_VERSION")
     return {"device": device.name, "driver": driver, "local_sizes": LOCAL_SIZES, "kernels": kernels}
+
+
+def combinations(recorded):
+    """Each kernel with the bytes given to it, a local size, and the driver's answer."""
+    for kernel in recorded["kernels"]:
+        for given, answers in kernel["groups"].items():
+            for size, groups in zip(recorded["local_sizes"], answers, strict=True):
+                yield kernel, int(given), size, groups
+
+
+def disagreements(recorded, source):
+    """The combinations for which `wb.occupancy` of a real launch is not the driver's answer."""
+    programs = {cap: wb.build(source, options=options(cap), device="nvidia-gpu") for cap in REGISTER_CAPS}
+    found, data = [], np.zeros(1, "f4")
+    for kernel, given, size, groups in combinations(recorded):
+        arguments = (data, wb.local(given // 4), 1) if given else (data,)
+        launch = programs[kernel["cap"]][kernel["name"]].bind(*arguments, global_size=size, local_size=size)
+        ours = wb.occupancy(launch)
+        if (ours.groups_per_unit, ours.registers) != (groups, kernel["registers"]):
+            found.append(
+                (kernel["name"], kernel["cap"], given, size, groups, kernel["registers"], ours.placement)
+            )
+    return found
 
 
 if __name__ == "__main__":

@@ -67,7 +67,8 @@ def place(setting: Setting, local_size: Range) -> Placement:
         theoretical = resident * ceil_div(items, unit.width) / unit.slots
         busy = min(first_wave * resident, 1.0)
         fraction = theoretical * first_wave
-        score = fraction * lanes * busy
+        # Lanes count twice, or a small launch would be best spread out as single work-items.
+        score = fraction * lanes**2 * busy
     else:
         theoretical, busy = lanes, (1 - tail) * (groups != 0)
         score = fraction = busy * lanes
@@ -95,6 +96,13 @@ def allowed(setting: Setting) -> list[Range]:
         dimensions = len(setting.global_size or (1,))
         return [((items, 1, 1)[:dimensions])[:: -1 if setting.fastest else 1] for items in ladder(setting)]
     return local_sizes(setting.global_size, setting.most_items, setting.most_each)
+
+
+def nvidia_choice(setting: Setting, most: int) -> Range:
+    """What NVIDIA's driver is seen to choose: one row, as long as divides the range, of `most` at most."""
+    length, *others = setting.global_size or (1,)
+    row = max(n for n in range(1, most + 1) if length % n == 0)
+    return (length if row == 1 and 0 < length <= setting.most_items else row, *[1] * len(others))
 
 
 # Edits of a cell mostly ask the same question, and a range of three dimensions has thousands of sizes.

@@ -19,10 +19,10 @@ IDLE_CORES = 0.7
 
 
 def percent(share: float) -> str:
-    """Only all is 100%, and only none is 0%."""
+    """Only none is 0%."""
     if 0 < share < 0.01:
         return f"{share:.1%}" if share >= 0.001 else "under 0.1%"
-    return f"{min(share, 0.99) if share < 1 else 1:.0%}"
+    return f"{share:.0%}"
 
 
 def is_upper_bound(found: "Occupancy") -> bool:
@@ -158,11 +158,10 @@ def advice(found: "Occupancy") -> str:
 
 
 def assumptions(found: "Occupancy") -> tuple[str, ...]:
-    size = format_range(found.local_size)
+    which = "The best one" if found.size_from == "driver" else "Its usual choice"
+    untold = "The driver chooses the local size and does not tell which."
     notes = {
-        f"The driver chooses the local size and does not tell which. The best one, {size}, is assumed.": (
-            found.size_from == "driver"
-        ),
+        f"{untold} {which}, {format_range(found.local_size)}, is assumed.": found.size_is_assumed,
         "Registers are unknown, and are assumed not to limit it.": found.unit.slots and not found.registers,
     }
     return (*(note for note, applies in notes.items() if applies), *found.unit.notes)

@@ -1,0 +1,63 @@
+"""NVIDIA's model and its inputs, against the CUDA driver's answers and a recorded build log."""
+
+import json
+import uuid
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import workbench as wb
+from tests.core.analysis.residency import cuda_driver
+from workbench.core.analysis.residency.placement import nvidia_choice
+from workbench.core.analysis.residency.unit import Usage
+from workbench.core.analysis.residency.usage import from_ptxas
+from workbench.core.runtime import queues
+
+HERE = Path(__file__).parent
+H100 = wb.Topology.sample().devices[0]
+LOG = (HERE / "ptxas.log").read_text()
+
+
+@pytest.mark.gpu
+def test_launches_agree_with_the_cuda_driver_with_a_cold_and_a_warm_cache(python):
+    recorded = json.loads(
+        python(f"import runpy; runpy.run_path({cuda_driver.__file__!r}, run_name='__main__')")
+    )
+    source = f"{cuda_driver.SOURCE.read_text()}\n// {uuid.uuid4()}"
+    for _ in ("cold", "warm"):
+        assert cuda_driver.disagreements(recorded, source) == []
+        queues.resolve("nvidia-gpu").worker.stop()
+
+
+def test_each_kernel_is_read_from_the_log():
+    assert from_ptxas(LOG, "light") == Usage(10, 0)
+    assert from_ptxas(LOG, "pressure_230_16") == Usage(40, 68, spilled=1780)
+    assert from_ptxas(LOG, "pressure_230_1") is None
+    assert from_ptxas("\n", "light") is None
+
+
+@given(st.integers(0, len(LOG)), st.text())
+def test_a_damaged_log_gives_no_wrong_registers(cut, name):
+    found = from_ptxas(LOG[:cut], "pressure_230_16")
+    assert found is None or found.registers == 40
+    assert from_ptxas(LOG, f"no {name}") is None
+
+
+# What get_local_size returned on an H100, in a kernel whose CL_KERNEL_WORK_GROUP_SIZE is 256.
+@pytest.mark.parametrize(
+    ("global_size", "chosen"),
+    [
+        (7, (7,)),
+        (1000, (250,)),
+        (1009, (1009,)),
+        (100003, (1,)),
+        (1 << 20, (256,)),
+        ((64, 64), (64, 1)),
+        ((3, 1000), (3, 1)),
+        ((1000, 1000), (250, 1)),
+    ],
+)
+def test_the_local_size_that_the_driver_chooses(global_size, chosen):
+    assert nvidia_choice(wb.occupancy(H100, global_size=global_size).setting, 256) == chosen
