@@ -58,7 +58,7 @@ def draw(figure: SubFigure, result: Sweep) -> None:
         if trial is best:
             axes.add_patch(Rectangle((x - 0.5, y - 0.5), 1, 1, fill=False, ec=style.RED, lw=2, clip_on=False))
         if np.isnan(seconds):
-            text = trial.status.replace("build failed", "no build") if roomy else "×"
+            text = trial.status.replace(" ", "\n") if roomy else "×"
             axes.text(x, y, text, ha="center", va="center", size=size, style="italic")
         elif roomy:
             text = "≈" * (trial.seconds is None) + format_seconds(seconds)

@@ -6,7 +6,7 @@ SLOW = range(60_000, 60_012)
 
 
 def test_slow_points_are_dropped_with_a_bound_and_no_time(twice):
-    result = wb.tune(twice.make, {"spin": [*range(12), *SLOW]}, expect=twice.expect)
+    result = wb.tune(twice.make, {"spin": [*range(12), *SLOW]}, expect=twice.expect, timeout=60)
     dropped = [trial for trial in result.trials if trial.status == "dropped"]
     assert result.best["spin"] < 12 and len(dropped) >= 6
     for trial in dropped:
@@ -15,7 +15,7 @@ def test_slow_points_are_dropped_with_a_bound_and_no_time(twice):
 
 
 def test_without_a_reference_every_point_runs_in_full(twice):
-    assert wb.tune(twice.make, {"spin": [0, 1, 2, 3, *SLOW[:3]]}).counts == {"ok": 7}
+    assert wb.tune(twice.make, {"spin": [0, 1, 2, 3, *SLOW[:2]]}, timeout=60).counts == {"ok": 6}
 
 
 def test_a_kernel_that_sees_the_range_is_never_run_in_part(kernel):

@@ -18,7 +18,7 @@ def test_sizes_and_devices(saxpy):
     def make(n, device):
         return saxpy.bind(2, np.ones(n, "f4"), np.ones(n, "f4"), global_size=n, device=device)
 
-    cpus = wb.devices("cpu")[:2]
+    cpus = [cpu := wb.devices("cpu")[0], *cpu.partition([1])]
     result = wb.sweep(make, {"n": [1 << 8, 1 << 22], "device": cpus}, budget=0.05)
     assert [trial.device for trial in result.trials] == cpus * 2
     assert result.trials[2].seconds > result.trials[0].seconds > 0

@@ -66,6 +66,7 @@ def test_skipped_and_refused_points(twice, statuses):
         ({"MODE": ["wrong", "no_such"]}, wb.Mismatch, "1 wrong, such as MODE=wrong: twice: y\\[0\\]"),
         ({"MODE": ["no_such"]}, wb.BuildError, "No point worked"),
         ({"local": [48]}, wb.LaunchError, "does not divide"),
+        ({"spin": [0.5]}, wb.ArgumentError, "1 bad argument"),
     ],
 )
 def test_with_no_right_point_it_raises(twice, space, error, words):

@@ -12,6 +12,7 @@ from ...kernels.program import Program
 from ...kernels.special import Image
 from ...runtime.device_array import DeviceArray
 from ...runtime.segments import Array
+from ...runtime.shared import is_foreign
 from .space import Position
 
 # Arrays that are kept for later points may add up to this much, beyond those of the points at hand.
@@ -29,9 +30,13 @@ def model(device: Device) -> tuple[object, ...]:
     )
 
 
-def array_in(value: Any) -> Array | DeviceArray | None:
-    """The array that an argument is, or that it wraps."""
+def array_in(value: Any, pointee: np.dtype[Any] | None = None) -> Array | DeviceArray | None:
+    """The array that an argument is, or that it wraps. A pyopencl buffer holds `pointee`s."""
     array = value.array if isinstance(value, Image) else value
+    if is_foreign(array):
+        from ...runtime.own.arrays import adopted
+
+        return adopted(array, pointee)
     is_plain = isinstance(array, np.ndarray) and not isinstance(array, np.ma.MaskedArray)
     return array if is_plain or isinstance(array, DeviceArray) else None
 

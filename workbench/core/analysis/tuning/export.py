@@ -27,6 +27,7 @@ _INVALIDITY: dict[Status, str] = {
     "timed out": "timeout",
     "wrong": "correctness",
     "build failed": "compile",
+    "bad argument": "constraints",
     "refused": "constraints",
     "crashed": "runtime",
 }

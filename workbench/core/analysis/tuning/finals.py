@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Callable
 
 from ...devices.model import Device
+from ...kernels.launch import Runnable
 from ..medians import Estimate, estimate
 from . import runs
 from .candidate import Candidate
@@ -41,7 +42,7 @@ def _settled(leader: Estimate, other: Estimate) -> bool:
 class Finals:
     """`report` hears each finalist's outcome at the end, and of those that fail on the way."""
 
-    def __init__(self, scheduler: Scheduler, report: Report, timeout: Callable[[], float]) -> None:
+    def __init__(self, scheduler: Scheduler, report: Report, timeout: Callable[[Runnable], float]) -> None:
         self._scheduler, self._report, self._timeout = scheduler, report, timeout
         self._samples: dict[Candidate, list[float]] = {}
         self._devices: dict[Candidate, Device] = {}
@@ -51,7 +52,7 @@ class Finals:
         placed = lane.residents.place(candidate.launch)
         placed.reset()
         with staged(placed.launch) as job:
-            samples = runs.run(job, placed, runs.Plan(TURN_SECONDS, TURN_RUNS), self._timeout())
+            samples = runs.run(job, placed, runs.Plan(TURN_SECONDS, TURN_RUNS), self._timeout(placed.launch))
         # The first run of a turn meets the caches as another point left them.
         return Outcome("ok", samples=tuple(samples[1:] or samples))
 

@@ -94,10 +94,11 @@ class Residents:
         for part, moved in parts.items():
             signature = moved.signature
             for parameter, value in zip(signature.info.parameters, moved.values(signature), strict=True):
-                array = array_in(value) if parameter.kind in ("pointer", "image") else None
+                array = array_in(value, parameter.dtype) if parameter.kind in ("pointer", "image") else None
                 if array is not None and (host_arrays or isinstance(array, DeviceArray)):
                     arrays.setdefault(key := memory_of(array), array)
-                    uses[part].append((parameter.name, value, key))
+                    given = Image(array, value.normalized) if isinstance(value, Image) else array
+                    uses[part].append((parameter.name, given, key))
                     if host_arrays and not parameter.const:
                         written[key] = None
         self._admit(arrays)

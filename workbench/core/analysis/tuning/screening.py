@@ -5,6 +5,7 @@ import statistics
 from collections.abc import Callable
 
 from ...errors import KernelFault, Mismatch
+from ...kernels.launch import Runnable
 from . import pruning, runs
 from .candidate import Candidate
 from .judge import Judge
@@ -38,10 +39,12 @@ class Screen:
         self._leftovers = Leftovers(judge)
         self._points, self._total = 0, 0.0
 
-    @property
-    def timeout(self) -> float:
+    def timeout(self, launch: Runnable) -> float:
         if self._timeout is not None:
             return self._timeout
+        # A SYCL kernel's first launch may need another build, of several seconds.
+        if any(part.kernel.program.lang == "sycl" for part in launch.launches):
+            return DEFAULT_TIMEOUT
         return min(DEFAULT_TIMEOUT, max(LEAST_TIMEOUT, TIMEOUT_FACTOR * self.best))
 
     def __call__(self, lane: Lane, candidate: Candidate) -> Outcome:
@@ -49,7 +52,7 @@ class Screen:
         try:
             # Without a reference, every point has to run in full, to show that it agrees.
             prunes = self.prune and self.judge.trusted and self._total > self._points * MEAN_TO_PRUNE
-            if prunes and (dropped := pruning.try_to_drop(placed, self.best, self.timeout)):
+            if prunes and (dropped := pruning.try_to_drop(placed, self.best, self.timeout(placed.launch))):
                 self._count(dropped.estimate or 0.0)
                 return dropped
             samples = self._run_and_check(lane, placed, self._describe(candidate))
@@ -65,7 +68,7 @@ class Screen:
         self._points, self._total = self._points + 1, self._total + seconds
 
     def _run_and_check(self, lane: Lane, placed: Placed, who: str) -> list[float]:
-        judge, timeout = self.judge, self.timeout
+        judge, timeout = self.judge, self.timeout(placed.launch)
         plan = runs.Plan(
             QUICK_SECONDS, QUICK_RUNS, below=CLOSE * self.best, patience=min(PATIENCE, timeout / 4)
         )

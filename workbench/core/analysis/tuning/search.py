@@ -142,8 +142,8 @@ class Search:
         judge, launch = self._screen.judge, candidate.launch
         expect = judge.expect or (lambda **outputs: judge.check(launch.name, outputs))
         try:
-            moved = launch.replace(device=lane.queue)  # type: ignore[attr-defined]
-            verify(moved, expect, rtol=judge.rtol, atol=judge.atol, timeout=self._screen.timeout)
+            moved = launch.replace(device=lane.queue)
+            verify(moved, expect, rtol=judge.rtol, atol=judge.atol, timeout=self._screen.timeout(launch))
         except Mismatch as error:
             raise judge.reject(self._session.space.describe(candidate.position), str(error)) from None
         return Outcome("ok")
@@ -161,7 +161,7 @@ class Search:
         session = self._session
         session.stage = "timing the finalists"
         budget = min(max(FINALS_SHARE * session.elapsed, LEAST_FINALS_SECONDS), FINALS_SHARE * most_seconds)
-        finals = Finals(session.scheduler, self._record, lambda: self._screen.timeout)
+        finals = Finals(session.scheduler, self._record, self._screen.timeout)
         while finalists := self._finalists(MOST_FINALISTS):
             ranked = finals.rank(finalists, budget)
             for place, candidate in enumerate(ranked):

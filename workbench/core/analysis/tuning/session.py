@@ -25,8 +25,8 @@ from .trial import FAILURES, Outcome, Trial, failure
 MakeLaunch = Callable[..., Runnable | None]
 File = str | os.PathLike[str] | None
 
-# Launches that are made ahead, so that their programs can be built together.
-MOST_AHEAD = 2048
+# Launches that are made ahead, so that their programs can be built together, and the time for that.
+MOST_AHEAD, AHEAD_SECONDS = 2048, 2.0
 
 
 def check_seconds(name: str, value: object) -> None:
@@ -141,7 +141,7 @@ class Session:
         A batch is emptied when the next is asked for.
         """
         batch: list[Candidate] = []
-        holdings = Holdings()
+        holdings, deadline = Holdings(), self.elapsed + AHEAD_SECONDS
         for position in positions:
             self.tick()
             if (candidate := self.make(position)) is None:
@@ -152,10 +152,10 @@ class Session:
                 continue
             batch.append(candidate)
             holdings.add(candidate)
-            if len(batch) == MOST_AHEAD or holdings.full:
+            if len(batch) == MOST_AHEAD or holdings.full or self.elapsed > deadline:
                 yield batch
                 batch.clear()
-                holdings = Holdings()
+                holdings, deadline = Holdings(), self.elapsed + AHEAD_SECONDS
         yield batch
 
     def stored_positions(self) -> Iterator[Position]:

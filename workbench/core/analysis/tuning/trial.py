@@ -4,15 +4,16 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from ...devices.model import Device
-from ...errors import BuildError, KernelFault, LaunchError, Mismatch, WorkbenchError
+from ...errors import ArgumentError, BuildError, KernelFault, LaunchError, Mismatch, WorkbenchError
 from ...units import format_seconds
 from .space import Position
 
-Status = Literal["ok", "dropped", "wrong", "build failed", "refused", "crashed", "timed out"]
+Status = Literal["ok", "dropped", "wrong", "build failed", "bad argument", "refused", "crashed", "timed out"]
 # The statuses of points that failed, and the error that each stands for.
 FAILURES: dict[Status, type[WorkbenchError]] = {
     "wrong": Mismatch,
     "build failed": BuildError,
+    "bad argument": ArgumentError,
     "refused": LaunchError,
     "crashed": KernelFault,
     "timed out": KernelFault,
@@ -66,15 +67,13 @@ def thinned(samples: tuple[float, ...]) -> tuple[float, ...]:
 
 
 def failure(error: WorkbenchError) -> Outcome:
-    """Only the cause is kept: what a fault destroys here are copies, which is no news for the user."""
-    reason = str(error).partition("\n")[0]
-    status: Status = "refused"
-    if isinstance(error, BuildError):
-        status = "build failed"
-        if error.diagnostics:
-            reason = str(error.diagnostics[0]).partition("\n")[0]
+    kinds = (status for status, kind in FAILURES.items() if isinstance(error, kind))
+    status: Status = next(kinds, "refused")
+    lines = str(error).splitlines()
+    if isinstance(error, BuildError) and error.diagnostics:
+        lines = str(error.diagnostics[0]).splitlines()[:1]
     elif isinstance(error, KernelFault):
-        status = "timed out" if "past its time limit" in reason else "crashed"
-    elif isinstance(error, Mismatch):
-        status, reason = "wrong", " ".join(str(error).splitlines())
-    return Outcome(status, reason=reason[:LONGEST_REASON])
+        # The rest is about the arrays that it destroyed, which here are only copies.
+        lines = lines[:1]
+        status = "timed out" if "past its time limit" in lines[0] else "crashed"
+    return Outcome(status, reason=" ".join(lines)[:LONGEST_REASON])

@@ -108,7 +108,7 @@ def tune(
         finalists = tuple(session.trials[position] for position in search.ranking)
         session.leader = finalists[0]
     if chosen and model(launch.queue.device) != model(chosen[0]):
-        launch = launch.replace(device=chosen[0])  # type: ignore[attr-defined]
+        launch = launch.replace(device=chosen[0])
     trials = tuple(session.trials[position] for position in sorted(session.trials))
     interrupted = session.stage != "done"
     return Tuning(
