@@ -84,7 +84,11 @@ function define(name: Lang, tables: string[]): LanguageSupport {
       const style = c.token(stream, state);
       if (style !== "builtin" && style !== "variable") return style;
       // JupyterLab's themes have no colour for types.
-      if (style === "builtin" && isType(stream.current())) return "variableName.special";
+      if (style === "builtin" && isType(stream.current())) {
+        // SYCL's types have the names that people give their variables.
+        const isVariable = /^(?:item|id|group|range)$/.test(stream.current()) && !stream.match("<", false);
+        return isVariable ? "variable" : "variableName.special";
+      }
       if (stream.string.slice(0, stream.start).endsWith("void ")) return "def";
       // A variable may be called `length` or `step`.
       return stream.match(/^\s*[(<]/, false) ? style : "variable";

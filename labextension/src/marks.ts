@@ -36,9 +36,12 @@ const lastRun = StateField.define<{ doc: Text; edits: ChangeDesc } | null>({
 
 /** The token that a diagnostic points at; without a column, its whole line. */
 function extent(doc: Text, { line: number, column }: Diagnostic): { from: number; to: number } {
-  const line = doc.line(Math.max(1, Math.min(number, doc.lines)));
+  let line = doc.line(Math.max(1, Math.min(number, doc.lines)));
+  // "Expected '}'" points at the end of the source, which may be some empty lines down.
+  while (line.number > 1 && !line.text.trim()) line = doc.line(line.number - 1);
   const end = line.from + line.text.trimEnd().length;
-  if (!column) return { from: line.from + Math.max(0, line.text.search(/\S/)), to: end };
+  if (!column || line.number !== number)
+    return { from: line.from + Math.max(0, line.text.search(/\S/)), to: end };
   const from = line.from + [...line.text].slice(0, column - 1).join("").length;
   // "Expected ';'" points just past the end of the line, where there is nothing to underline.
   if (from >= end) return { from: Math.max(line.from, end - 1), to: end };
@@ -97,7 +100,7 @@ const messages = hoverTooltip(
       range.pos = Math.min(range.pos, from);
       range.end = Math.max(range.end, to);
     });
-    return dom.childElementCount ? { ...range, create: () => ({ dom }) } : null;
+    return dom.childElementCount ? { ...range, above: true, create: () => ({ dom }) } : null;
   },
   { hideOnChange: true, hoverTime: 150 },
 );

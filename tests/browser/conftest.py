@@ -8,6 +8,7 @@ One server serves the whole run and one page serves a module. Each test ends wit
 documents closed, its kernels shut down and the light theme on.
 """
 
+import contextlib
 import itertools
 import json
 import os
@@ -40,6 +41,17 @@ class Server:
     token: str
     root: Path
     log: Path
+
+    @contextlib.contextmanager
+    def without_extension(self):
+        """Pages that load inside the block have the workbench's extension disabled."""
+        config = self.root.parent / "config" / "labconfig" / "page_config.json"
+        config.parent.mkdir(parents=True, exist_ok=True)
+        config.write_text(json.dumps({"disabledExtensions": {"kernel-workbench": True}}))
+        try:
+            yield
+        finally:
+            config.unlink()
 
 
 class Notebook:
@@ -198,9 +210,9 @@ class Lab:
         self.errors.clear()
 
 
-@pytest.fixture(scope="session")
-def server(tmp_path_factory):
-    home = tmp_path_factory.mktemp("jupyter")
+@contextlib.contextmanager
+def serve(home):
+    """A Jupyter server whose notebooks, settings and state all lie under `home`."""
     root, runtime, log = home / "notebooks", home / "runtime", home / "server.log"
     root.mkdir()
     for plugin, values in SETTINGS.items():
@@ -245,6 +257,12 @@ def server(tmp_path_factory):
     finally:
         process.terminate()
         process.wait(PATIENCE_SECONDS)
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    with serve(tmp_path_factory.mktemp("jupyter")) as running:
+        yield running
 
 
 @pytest.fixture(scope="module")

@@ -71,6 +71,17 @@ def test_a_diagnostic_leads_to_its_place_also_after_edits(notebook):
     assert notebook.source(1).count("\n") == BAD.count("\n") + 1
 
 
+def test_a_finding_of_the_checker_is_underlined_and_outlasts_builds_while_typing(notebook):
+    notebook.set_source(1, GOOD.replace("x.size", "x.size --check").replace("(0)", "(0) + 1"))
+    notebook.run(1).locator(".wb-diagnostic").first.click()
+    assert cursor(notebook) in notebook.source(1).splitlines()[2]
+    expect(marks(notebook)).to_have_count(1)
+    finding = marks(notebook).inner_text()
+    expect_message(notebook, marks(notebook), "x[8]")
+    type_at_end_of_line(notebook, 3, "\noops;")
+    expect(marks(notebook)).to_have_text([finding, "oops"])
+
+
 def test_errors_appear_while_typing_and_nothing_runs_or_is_bound(notebook):
     notebook.set_source(1, GOOD.replace("fill", "draft").replace("x.size", "x.fill(7) or 8"))
     notebook.set_source(2, "print('draft' in globals(), (x == before).all())")
@@ -85,6 +96,12 @@ def test_errors_appear_while_typing_and_nothing_runs_or_is_bound(notebook):
     expect(marks(notebook)).to_contain_class("wb-mark-warning")
     expect(notebook.output(1)).to_be_empty()
     expect(notebook.run(2)).to_contain_text("False True")
+
+
+def test_an_error_at_the_end_is_underlined_above_empty_lines(notebook):
+    notebook.set_source(1, GOOD.replace("}", "\n"))
+    notebook.editor(1).click()
+    expect(marks(notebook)).to_have_text(["x[get_global_id(0)] = 1;"])
 
 
 def test_sycl_errors_appear_while_typing(notebook):

@@ -1,7 +1,5 @@
 """The commands and the launcher, in JupyterLab and in Notebook 7, and life without the extension."""
 
-import json
-
 import pytest
 from playwright.sync_api import expect
 
@@ -14,7 +12,7 @@ def test_a_starter_cell_runs_as_it_stands(lab, name):
     notebook.editor(0).click()
     lab.command("apputils:activate-command-palette")
     lab.page.locator(".lm-CommandPalette-input").fill(f"Insert {name} Kernel")
-    lab.page.locator(".lm-CommandPalette-item.lm-mod-active", has_text=name).click()
+    lab.page.locator(".lm-CommandPalette-item", has_text=f"Insert {name}").click()
     expect(notebook.editor(2)).to_be_focused()
     lab.page.keyboard.press("Shift+Enter")
     expect(notebook.output(2)).to_contain_text(PRINTED)
@@ -49,13 +47,8 @@ def test_notebook_7(lab, new_lab):
 
 
 def test_magics_and_widgets_work_without_the_extension(lab, new_lab):
-    config = lab.server.root.parent / "config" / "labconfig" / "page_config.json"
-    config.parent.mkdir(parents=True, exist_ok=True)
-    config.write_text(json.dumps({"disabledExtensions": {"kernel-workbench": True}}))
-    try:
+    with lab.server.without_extension():
         bare = new_lab("lab/workspaces/bare")
-    finally:
-        config.unlink()
     kernel = '%%clkernel --global 1 --args n=7\n__kernel void f(int n) { printf("got %d", n); }'
     notebook = bare.open("%load_ext workbench", kernel, "%cldevices")
     notebook.run_all()

@@ -40,11 +40,11 @@ class KernelText:
     def program(self, namespace: Mapping[str, Any]) -> Program:
         """The program that running the cell would build. No expression is evaluated."""
         cell = Cell(flags.parse(self.line), namespace)
-        cell.check_flags()
         # Written as the magic writes it, so that running the cell finds this build in the caches.
-        return cell.program(
-            "\n" * self.line_number + self.source[self.body_start :].removesuffix("\n") + "\n"
-        )
+        body = self.source[self.body_start :].removesuffix("\n")
+        program = cell.program("\n" * self.line_number + body + "\n")
+        cell.check_flags(program)
+        return program
 
     def placed(self, diagnostics: tuple[Diagnostic, ...]) -> list[Diagnostic]:
         """The diagnostics to underline, each at a line of this cell."""

@@ -45,9 +45,45 @@ def test_errors_come_from_a_worker_of_their_own(drafts):
     assert drafts.worker.pid not in {None, *(worker.pid for worker in queues.workers().values())}
 
 
+@pytest.mark.parametrize(
+    ("ending", "messages"),
+    [
+        ("", []),
+        ("\n// \\", []),
+        ("\nvoid g(void) {", ["expected '}'"]),
+        ("\n#if 0", ["unterminated conditional"]),
+    ],
+)
+def test_the_end_of_a_draft_is_reported_as_it_is(drafts, ending, messages):
+    errors = [each.message for each in diagnose(drafts, GOOD + ending + "\n") if each.severity == "error"]
+    assert len(errors) == len(messages) and all(map(str.startswith, errors, messages))
+
+
 def test_a_program_that_cannot_be_made_is_a_diagnostic(drafts):
     [error] = diagnose(drafts, GOOD, device="no such device")
     assert error.line is None and "No device matches" in error.message
+
+
+def test_an_unforeseen_failure_is_reported_and_ends_nothing(drafts):
+    class Unprintable:
+        def __str__(self):
+            raise ValueError("no text")
+
+    [warning] = diagnose(drafts, GOOD, defines={"N": Unprintable()})
+    assert warning.message == "Not checked: ValueError: no text"
+    assert diagnose(drafts, GOOD) == ()
+
+
+@pytest.mark.needs("sycl-compiler")
+def test_host_code_is_compiled_but_not_loaded(drafts, tmp_path):
+    source = f"""#include <sycl/sycl.hpp>
+        #include <fstream>
+        std::ofstream at_load("{tmp_path}/loaded");
+        void f(sycl::queue &q, float *x) {{ x[0] == 1; }}"""
+    assert [(each.severity, each.line) for each in diagnose(drafts, source, device="intel")] == [
+        ("warning", 4)
+    ]
+    assert not (tmp_path / "loaded").exists()
 
 
 def test_only_the_newest_draft_of_each_name_is_built(drafts):

@@ -24,7 +24,7 @@ class Entry:
     description: str = ""
 
     def __str__(self) -> str:
-        return f"{self.signature or self.name}\n\n{textwrap.fill(self.description)}"
+        return f"{self.signature or self.name}\n\n{textwrap.fill(self.description, break_on_hyphens=False)}"
 
 
 def expand(pattern: str) -> list[str]:

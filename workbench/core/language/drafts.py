@@ -2,19 +2,48 @@
 
 import threading
 from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
 
 from ..devices.model import Device
 from ..errors import BuildError, Diagnostic, WorkbenchError
+from ..kernels.diagnostics import reviewed
 from ..kernels.program import Program
 from ..runtime import queues
+from ..runtime.messages import BuildResult
 from ..runtime.worker import Worker
 
 # A worker holds hundreds of MiB, and takes a second or two to replace.
 IDLE_SECONDS = 300.0
 # Longer than any build that is worth waiting for while typing.
 LONGEST_BUILD_SECONDS = 60.0
+_STOP = "workbench_draft_ends_here"
 
 Answer = Callable[[tuple[Diagnostic, ...]], None]
+
+
+def _compile_only(_engine: object, request: Any) -> BuildResult:
+    from ..kernels.sycl import build_here
+
+    return build_here(request)
+
+
+def _build(program: Program, worker: Worker) -> tuple[Diagnostic, ...]:
+    if program.lang == "sycl" and program.form == "kernels":
+        # In full, which leaves the result in the disk cache for when the cell runs.
+        return program.build(queues.Queue(worker)).diagnostics
+    request = program.request
+    with worker.lock:
+        if program.lang == "opencl":
+            # An error at the very end stops any driver before its optimizer, which can take seconds.
+            # With `#error`, PoCL would stop after the preprocessor.
+            source = replace(request.source, text=f'{request.source.text}\n_Static_assert(0, "{_STOP}");')
+            result: BuildResult = worker.process().request("build", _STOP, replace(request, source=source))
+        else:
+            # An ordinary build would start the full compiler from this process, out of reach of `cancel`,
+            # and would load a library of host functions, which runs its initializers.
+            result = worker.process().request("apply", _compile_only, request)
+    return reviewed((each for each in result.diagnostics if _STOP not in each.message), request)
 
 
 class Drafts:
@@ -83,9 +112,11 @@ class Drafts:
             limit.daemon = True
             limit.start()
             try:
-                return program.build(queues.Queue(worker)).diagnostics if self._building else ()
+                return _build(program, worker) if self._building else ()
             finally:
                 limit.cancel()
         except WorkbenchError as error:
             found = error.diagnostics if isinstance(error, BuildError) else ()
             return found or (Diagnostic("error", None, None, str(error)),)
+        except Exception as error:  # noqa: BLE001 - a thread's traceback would land in some cell's output
+            return (Diagnostic("warning", None, None, f"Not checked: {type(error).__name__}: {error}"),)
