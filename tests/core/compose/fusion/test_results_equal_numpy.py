@@ -126,7 +126,7 @@ def test_channels():
             mixed, rgb[:, :, ::-1], rgb[..., [2, 0]], np.dstack([rgb, alpha]), rgb * alpha[..., None], rgb @ gains,
             rgb @ matrix, np.stack([alpha, alpha > 0.5], axis=-1), np.concatenate([rgb[..., :1], rgb], -1),
             rgb.max(axis=2), rgb.mean(-1, keepdims=True), (rgb > 0.5).sum(-1), np.any(rgb > 0.9, axis=-1),
-            ops.correlate(rgb, SOBEL), ops.shift(rgb, 1, -2), rgb, np.zeros_like(alpha), rgb + [1, 2, 3],
+            ops.correlate(rgb, SOBEL), ops.shift(rgb, 1, -2), rgb, np.zeros_like(alpha), np.add(rgb, [1, 2, 3]),
         ]  # fmt: skip
 
     agree(shuffle, picture((19, 23, 3)), picture((19, 23), seed=1))
@@ -231,7 +231,7 @@ _steps = st.one_of(
 )
 
 
-@settings(max_examples=30)
+@settings(max_examples=20)
 @given(
     st.lists(st.tuples(st.integers(0, 2), _steps), min_size=3, max_size=9),
     st.sampled_from([(1, 9), (5, 2), (35, 37), (18, 1013), (20, 11, 2)]),

@@ -62,7 +62,7 @@ def _trace(function: Callable[..., Any], given: inspect.BoundArguments, narrow_i
         array = value if isinstance(value, DeviceArray) else as_array(value)
         while name in graph.arrays:
             name += "_"
-        narrow = narrow_is_channels and array.ndim == 2 and 0 < array.shape[1] <= MOST_CHANNELS
+        narrow = narrow_is_channels and array.ndim == 2 and 0 < array.shape[-1] <= MOST_CHANNELS
         return leaf(graph, name, array, 1 if narrow else 2)
 
     traced = inspect.BoundArguments(given.signature, given.arguments.copy())
@@ -89,8 +89,8 @@ def trace(function: Callable[..., Any], given: inspect.BoundArguments) -> Call:
         return _trace(function, given, False)
     except Untraceable as error:
         # An array of shape (n, 3) may be a narrow image, or n points of three channels.
-        shapes = (getattr(value, "shape", ()) for value in given.arguments.values())
-        if not any(len(shape) == 2 and shape[1] <= MOST_CHANNELS for shape in shapes):
+        shapes: list[Any] = [getattr(value, "shape", ()) for value in given.arguments.values()]
+        if not any(len(shape) == 2 and shape[-1] <= MOST_CHANNELS for shape in shapes):
             raise
         try:
             return _trace(function, given, True)

@@ -16,7 +16,8 @@ from .passes import Pass, Store
 from .tiling import Stage, Tile
 from .writer import Writer, indented, size_names
 
-_GROUP = 256
+# Work-items in a work-group that has no tiles.
+_CPU_GROUP, _GPU_GROUP = 1024, 256
 _LINE = 110
 
 
@@ -109,10 +110,8 @@ def _kernel(name: str, writer: Writer) -> tuple[Entry, str]:
     parameters = ", ".join(f"{kind}{name}".replace(" ", "\0") for name, kind in declared.items())
     head = dialect.head.format(name=name, parameters=parameters, dimensions=1 if writer.flat else 2) + "\0{"
     head = textwrap.fill(head, _LINE, subsequent_indent=" " * 8, break_long_words=False).replace("\0", " ")
-    group = min(
-        _GROUP * (4 if writer.device.kind == "cpu" else 1),
-        writer.device.properties.number("CL_DEVICE_MAX_WORK_GROUP_SIZE", _GROUP),
-    )
+    group = _CPU_GROUP if writer.device.kind == "cpu" else _GPU_GROUP
+    group = min(group, writer.device.properties.number("CL_DEVICE_MAX_WORK_GROUP_SIZE", group))
     tile = writer.tile or Tile(1, group, group)
     entry = Entry(name, (*declared,), (*read, *written), (*scalars,), (*grids,), step.grid, tile, writer.flat)
     return entry, "\n".join([*notes, head, *indented(writer.lines()), "}"])

@@ -96,9 +96,9 @@ class Graph:
 
     def grid(self, extent: tuple[int, ...]) -> int:
         """The number of a shape without its channels. One dimension is a single row."""
-        size = (1, *extent)[-2:]
+        size = (extent[0] if len(extent) > 1 else 1, extent[-1])
         if size not in self.grids:
-            self.grids.append((size[0], size[1]))
+            self.grids.append(size)
         return self.grids.index(size)
 
     def scalar(self, text: str, value: np.generic, grid: int) -> Node:

@@ -11,7 +11,9 @@ from .tracing import Traced
 
 # Those of the generated loops, and reserved words that the language tables leave out.
 _TAKEN = frozenset(
-    ["i", "j", "x", "y", "dy", "dx", "top", "left", "lane", "turn", "end", "first", "last", "from", "item", "sycl", "std", "main", "count", "weight", "TILE_H", "TILE_W", "GROUP", "min", "max", "register", "asm", "typeof", "linux", "unix", "export", "generic", "pipe", "quad", "complex", "imaginary", "uniform", "errno", "and", "or", "not", "xor", "compl", "bitand", "bitor", "concept", "requires", "stdin", "stdout", "stderr"]
+    """i j x y dy dx top left lane turn end first last from item sycl std main TILE_H TILE_W GROUP
+    min max clamp register asm typeof linux unix export generic pipe quad complex imaginary uniform errno
+    and or not xor compl bitand bitor concept requires stdin stdout stderr""".split()  # noqa: SIM905
 )
 _MACRO_LIKE = re.compile(r"[A-Z][A-Z0-9_]+|(cl|CL|CLK)_\w+")
 _SIZES = re.compile(r"(height|width)\d*")

@@ -79,6 +79,7 @@ def statements(write: Expressions, node: Node, name: str, read: Reader, *, fp64:
         numbers = [[write.literal(w, dtype).text for w in row] for row in table.astype(dtype).tolist()]
         rows, columns = table.shape
         weight = f"{name}_weights[{shifted('dy', -top)}][{shifted('dx', -left)}]"
+        skip_zeros = "" if table.all() else f"if ({weight} != 0) "
         return [
             f"const {kind} {name}_weights[{rows}][{columns}] = {{",
             *(f"    {{{', '.join(row)}}}," for row in numbers),
@@ -86,7 +87,7 @@ def statements(write: Expressions, node: Node, name: str, read: Reader, *, fp64:
             f"{kind} {name}_sum = 0;",
             f"for (int dy = {top}; dy < {top + rows}; dy++)",
             f"    for (int dx = {left}; dx < {left + columns}; dx++)",
-            f"        {'' if table.all() else f'if ({weight} != 0) '}{name}_sum += {weight} * {value('dy', 'dx').text};",
+            f"        {skip_zeros}{name}_sum += {weight} * {value('dy', 'dx').text};",
             finished(Code(f"{name}_sum")),
         ]
     pair = factors(table, node.dtype)

@@ -105,8 +105,8 @@ def _preferred(device: Device) -> Tile:
     return Tile(16, 512, 1 if is_pocl(device) else 16)
 
 
-# Widths are multiples of this, so that no two work-groups write to one 32-byte sector of floats.
-_ALIGNMENT = 8
+# Widths are multiples of these, so that rows of floats start at a CPU's cache line or a GPU's sector.
+_CPU_ALIGNMENT, _GPU_ALIGNMENT = 16, 8
 _LEAST = Tile(4, 32, 1)
 
 
@@ -127,11 +127,12 @@ def fitting(ordered: list[Stage], device: Device, *, single_row: bool) -> Tile |
     margin = max(-(-stage.margin(1) // stage.scale[1]) for stage in ordered)
     height, columns = (1, 2048) if single_row else (best.height, best.width)
     most_items = device.properties.number("CL_DEVICE_MAX_WORK_GROUP_SIZE", best.group)
+    alignment = _CPU_ALIGNMENT if device.kind == "cpu" else _GPU_ALIGNMENT
     while columns < 2 * margin:
         columns *= 2
     while True:
         # The widest stage, halo included, takes a whole number of turns of the work-group.
-        width = (columns - margin) // _ALIGNMENT * _ALIGNMENT
+        width = (columns - margin) // alignment * alignment
         tile = Tile(height, width, min(best.group, columns, most_items))
         if _bytes(ordered, tile) <= device.memory("local"):
             return tile

@@ -211,7 +211,9 @@ def operand_type(value: Any) -> Any:
     value = plain(value)
     if type(value) in (int, float):
         return type(value)
-    return supported(value.dtype if hasattr(value, "dtype") else np.asarray(value).dtype, f"{value!r:.40}")
+    if isinstance(value, Traced):
+        return value.dtype
+    return supported(value.dtype if hasattr(value, "dtype") else np.asarray(value).dtype, "an operand")
 
 
 def _number(first: Traced, value: Any, dtype: DType) -> Node:

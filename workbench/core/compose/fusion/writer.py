@@ -79,7 +79,7 @@ class Writer:
         return form.format(array=self.array(place), index=self._index(place, node.grid), value=value.text)
 
     def _clamped(self, position: str, length: str) -> str:
-        return f"{self.dialect.namespace}clamp({f'(int)({position})' if self.index != 'int' and 'top' not in position else position}, 0, {length} - 1)"
+        return f"{self.dialect.namespace}clamp({position}, 0, {length} - 1)"
 
     def _tile_name(self, node: Node, stage: Stage) -> str:
         wish = self.names.variables.get(node) or (node.data.array if node.op == "load" else f"t{node.index}")
@@ -90,9 +90,12 @@ class Writer:
         stride = stencil.data.stride if stencil else (1, 1)
 
         def from_memory(*offsets: int | str) -> Code:
+            narrow = "" if self.index == "int" else "(int)"
             axes = zip("yx", stride, offsets, size_names(source.grid), strict=True)
             y, x = (
-                self._clamped(shifted(_times(step, name), offset), length) if offset else _times(step, name)
+                self._clamped(shifted(_times(step, narrow + name), offset), length)
+                if offset
+                else _times(step, name)
                 for name, step, offset, length in axes
             )
             return self._load(source, y, x)
