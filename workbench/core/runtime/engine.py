@@ -45,15 +45,17 @@ class Engine:
     def update(self, unwanted: list[int | str], segments: list[tuple[int, int, int]]) -> None:
         """Free blocks and programs, and map new segments, each given as id, length and descriptor."""
         self._last = None
-        for key in unwanted:
+        # A segment comes again if the request that first brought it failed.
+        for key in (*unwanted, *(key for key, _, _ in segments)):
             if isinstance(key, str):
                 self.programs.pop(key, None)
             elif (block := self.blocks.pop(key, None)) is not None:
                 block.release()
-        for key, length, fd in segments:
-            try:
+        try:
+            for key, length, fd in segments:
                 self.blocks[key] = memory.host_block(self.context, key, map_fenced(length, fd))
-            finally:
+        finally:
+            for _, _, fd in segments:
                 os.close(fd)
 
     def echo(self, value: T) -> T:

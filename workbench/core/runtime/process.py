@@ -141,6 +141,8 @@ class LocalProcess(Process):
         if isinstance(error, Fatal):
             raise Stopped(self.stop(str(error)))
         if error is not None:
+            # It may have been for want of memory to map them.
+            self._attached.difference_update(segment.id for segment in new)
             raise error
         return result
 

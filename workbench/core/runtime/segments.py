@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import LaunchError
+from ..units import format_bytes
 from . import guards
 from .host import memory_limit
 from .mapping import map_file
@@ -38,14 +39,14 @@ class Segment:
         self.length = room + 2 * guards.GUARD
         try:
             self.fd = os.memfd_create("workbench")
-        except OSError as error:
+            weakref.finalize(self, os.close, self.fd).atexit = False
+            os.ftruncate(self.fd, self.length)
+            self.span = map_file(self.fd, self.length)
+        except (OSError, MemoryError) as error:
             raise LaunchError(
-                f"Cannot create shared memory: {error.strerror}. Each shared array holds one open "
-                "file: use fewer of them, or raise the limit with `ulimit -n`."
+                f"Cannot get {format_bytes(room)} of shared memory: {getattr(error, 'strerror', error)}.\n"
+                "Each shared or staged array is one open file. Use fewer or smaller arrays, or raise `ulimit`."
             ) from None
-        weakref.finalize(self, os.close, self.fd).atexit = False
-        os.ftruncate(self.fd, self.length)
-        self.span = map_file(self.fd, self.length)
         self.idle_since = 0.0
         self._view: Array | None = None
 
