@@ -9,7 +9,7 @@ import workbench as wb
 from benchmarks.harness import Row, collect
 from workbench.core.units import format_seconds
 
-SUITES = ("loop", "explorer", "sycl", "timing", "peaks", "tune", "queues", "split", "fuse")
+SUITES = ("loop", "explorer", "editor", "sycl", "timing", "peaks", "tune", "queues", "split", "fuse")
 
 
 def _line(row: Row) -> str:

@@ -39,6 +39,8 @@ _MODULES = {
     "core.analysis.peaks": "Peaks peaks",
     "core.analysis.roofline": "Roofline roofline",
     "core.analysis.assembly": "Assembly assembly",
+    "core.analysis.exercise": "Exercise",
+    "core.compose.splitting.split": "Split split",
     "plots": "plot",
     "notebook.explorer": "explorer",
 }

@@ -7,7 +7,7 @@ import threading
 from IPython.core.interactiveshell import InteractiveShell
 
 from ..core.errors import WorkbenchError
-from . import displays, editor, tuning_progress
+from . import displays, editor, grade_pictures, tuning_progress
 from .magics import KernelMagics
 
 
@@ -28,6 +28,7 @@ def load(shell: InteractiveShell) -> None:
     shell.events.register("pre_run_cell", magics.note_cell)
     displays.register(shell)
     editor.register(shell)
+    grade_pictures.register(shell)
     tuning_progress.register()
     threading.Thread(
         target=_warm_up, args=(hasattr(shell, "kernel"),), name="workbench-warm-up", daemon=True

@@ -30,7 +30,7 @@ _ATOMIC_COPY = 1 << 19
 
 
 @contextlib.contextmanager
-def _interrupts_deferred() -> Iterator[None]:
+def interrupts_deferred() -> Iterator[None]:
     previous = signal.getsignal(signal.SIGINT)
     if threading.current_thread() is not threading.main_thread() or not callable(previous):
         yield
@@ -161,9 +161,18 @@ class Job:
             self.output = self.process.output.take(unprinted)
         return seconds, transfers
 
-    def call(self, function: Callable[..., T], *arguments: object, timeout: float | None = None) -> T:
-        """Run a module's `function(loaded, *arguments)` in the worker, on a `runtime.loaded.Loaded`."""
-        result: T = self._request("call", (function, arguments), timeout)
+    def call(
+        self,
+        function: Callable[..., T],
+        *arguments: object,
+        timeout: float | None = None,
+        transfers: bool = True,
+    ) -> T:
+        """Run a module's `function(loaded, *arguments)` in the worker, on a `runtime.loaded.Loaded`.
+
+        Without `transfers`, the function moves the data and checks the guards itself.
+        """
+        result: T = self._request("call", (function, arguments, transfers), timeout)
         self.output = self.process.output.take()
         return result
 
@@ -196,7 +205,7 @@ class Job:
         if len(pending) == 1 and pending[0].size < _ATOMIC_COPY:
             pending[0].write_back()
         elif pending:
-            with _interrupts_deferred():
+            with interrupts_deferred():
                 for operand in pending:
                     operand.write_back()
         return tuple(map(label, changed)), tuple(map(label, unknown))

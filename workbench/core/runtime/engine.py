@@ -100,10 +100,17 @@ class Engine:
         return seconds, transfers, loaded.unprinted_calls()
 
     def call(
-        self, buffers: list[BufferSpec], steps: list[Step], function: Callable[..., T], arguments: Any
+        self,
+        buffers: list[BufferSpec],
+        steps: list[Step],
+        function: Callable[..., T],
+        arguments: Any,
+        transfers: bool = True,
     ) -> T:
         """Run `function(loaded, *arguments)` with the data on the device, then check the guards."""
         loaded = self.load(buffers, steps)
+        if not transfers:
+            return function(loaded, *arguments)
         loaded.upload()
         try:
             result = function(loaded, *arguments)
