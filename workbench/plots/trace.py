@@ -29,7 +29,8 @@ def _mean_resident(starts: Times, ends: Times, edges: Times) -> Times:
     def elapsed(moments: Times) -> Times:
         ordered = np.sort(moments)
         passed = np.searchsorted(ordered, edges)
-        return passed * edges - np.append(0, np.cumsum(ordered))[passed]
+        total: Times = passed * edges - np.append(0, np.cumsum(ordered))[passed]
+        return total
 
     means: Times = np.diff(elapsed(starts) - elapsed(ends)) / np.diff(edges)
     return means

@@ -144,7 +144,7 @@ def test_a_large_launch_has_its_last_work_group_checked(checked):
 
 def test_an_endless_kernel_stops_at_the_budget_with_what_was_found(checked):
     start = time.perf_counter()
-    report = checked("x[i - 1] = 0; while (!y[0]) {}", timeout=0.5)
+    report = checked("x[i + 64] = 0; while (!y[0]) {}", timeout=0.5)
     assert time.perf_counter() - start < 8
     assert not report.complete and report.checked == 0 and only(report).kind == "out-of-bounds"
     assert checked("x[i] = 0;").clean

@@ -25,15 +25,16 @@ WHOLE_SHARE = 0.85
 SAMPLE_SHARE = 0.3
 # Once there is something to fix, looking for more is worth only this long.
 AFTER_FINDINGS_SECONDS = 2.0
-FIRST_SAMPLE, GROWTH = 4, 16
+# A sample is at most this many times the one before.
+GROWTH = 16
 MOST_MESSAGES = 50_000
 # Oclgrind's race detector keeps this many bytes for each byte of the arrays.
 RACE_BYTES = 48
 MOST_RACE_MEMORY = 2 << 30
 # It also clears them before each run, so a second of the budget affords arrays of this size.
 RACE_BYTES_PER_SECOND = 4 << 20
-# Larger arrays are cut to this size for it.
-ARRAY_START = 1 << 20
+# Larger arrays are cut to this size for it, and these many work-groups run.
+ARRAY_START, FIRST_GROUPS = 1 << 20, 4
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,7 @@ class Report:
     def verdict(self) -> str:
         if self.findings:
             return plural(len(self.findings), "finding") + ("" if self.complete else ", incomplete")
-        return "no findings" if self.complete else "incomplete" if self.checked else "unchecked"
+        return "no findings" if self.complete else "incomplete" if self.groups else "unchecked"
 
     def __repr__(self) -> str:
         kinds = ", ".join(dict.fromkeys(finding.kind for finding in self.findings))
@@ -77,6 +78,8 @@ def _sample(whole: ChosenGroups, count: int) -> ChosenGroups:
     """The first and last work-groups, where indices go wrong, and between them neighbours, which race."""
     if count >= whole.total:
         return whole
+    if count == 1:
+        return replace(whole, chosen=(whole.total - 1,))
     pairs = np.linspace(0, whole.total - 2, count // 2).astype(np.int64).tolist()
     return replace(whole, chosen=tuple(sorted({0, whole.total - 1, *pairs, *(n + 1 for n in pairs)})))
 
@@ -132,7 +135,7 @@ class _Checker:
     def _first_races(self, simulation: Simulation, index: int) -> str:
         """Look for races in the first work-groups, with the starts of the arrays. Returns where it looked."""
         whole = simulation.groups(index)
-        groups = replace(whole, chosen=tuple(range(min(whole.total, FIRST_SAMPLE))))
+        groups = replace(whole, chosen=tuple(range(min(whole.total, FIRST_GROUPS))))
         variables, left = self._variables(races=True, uninitialized=False), self.deadline - perf_counter()
         result = simulation.run(index, groups, variables, left, most_bytes=ARRAY_START)
         # What is read beyond the cut is not the array's, and may lead anywhere.
@@ -158,7 +161,7 @@ class _Checker:
                 return False
         variables = self._variables(races=size <= limit, uninitialized=self.uninitialized)
         preamble = Path(__file__).with_suffix(".cl").read_text(encoding="utf-8") * self.uninitialized
-        groups, done, found = _sample(whole, max(FIRST_SAMPLE, host.usable_cores())), 0, False
+        groups, done, found = _sample(whole, 1), 0, False
         while True:
             start = perf_counter()
             result = simulation.run(
@@ -170,9 +173,10 @@ class _Checker:
             if result.seconds is None:
                 break
             done = groups.count
-            fits = (end - perf_counter() - fixed) / result.seconds * done
+            fits = (end - perf_counter() - fixed) / result.seconds * max(done, host.usable_cores())
             count = min(int(SAMPLE_SHARE * fits), GROWTH * done, simulator.MOST_CHOSEN)
-            if WHOLE_SHARE * fits >= whole.total:
+            # One work-group may be one that has nothing to do.
+            if WHOLE_SHARE * fits >= whole.total and (done > 1 or whole.total <= GROWTH):
                 count = whole.total
             if done == whole.total or count < min(2 * done, whole.total):
                 break
@@ -226,6 +230,7 @@ def check(launch: Runnable, *, timeout: float | None = None) -> Report:
             checker.gaps[f"Uninitialized values were not looked for. {error}"] = None
     except simulator.Unsupported as error:
         checker.gaps = {str(error): None}
+        checker.groups *= bool(checker.checked)
     order = sorted(checker.causes(), key=lambda f: (f.diagnostic.file or "", f.line or 0))
     seconds = perf_counter() - start
     return Report(launch.name, tuple(order), checker.checked, checker.groups, tuple(checker.gaps), seconds)
