@@ -3,6 +3,8 @@ import re
 
 import pytest
 
+import workbench as wb
+
 SPIN = """%%clkernel --global y.size {}
 __kernel void spin(__global float *y) {{
     float value = y[get_global_id(0)];
@@ -61,7 +63,7 @@ def test_medians_of_two_edits_are_compared(run):
 def test_a_rerun_is_no_edit_and_a_wrong_answer_is_not_remembered(run, shell):
     run("--local 64", 1)
     assert "previous edit" not in run("--local 64", 1)["text/plain"]
-    with pytest.raises(Exception, match="y"):
+    with pytest.raises(wb.Mismatch, match="y"):
         run("--local 64 --expect y=-1", 2)
     assert "previous edit" not in run("--local 64", 1)["text/plain"]
 
@@ -82,3 +84,12 @@ def test_results_have_cards_with_plots(run, shell):
 def test_a_figure_displays_with_no_back_end(run, shell):
     (shown,) = shell.cell("display(wb.plot(wb.occupancy(wb.Topology.sample().devices[0])))")
     assert shown["image/png"] and shown["text/plain"].startswith("<Plot: Occupancy on NVIDIA H100")
+
+
+@pytest.mark.needs("sycl-compiler")
+def test_a_host_function_is_timed_by_the_hosts_clock_and_has_no_occupancy(run, shell):
+    source = "void fill(sycl::queue &q, float *y) { q.fill(y, 1.0f, 256); }"
+    shell.cell(f"launch = wb.build({source!r}, device='intel/cpu0')['fill'].bind(y)")
+    assert "measured by the host&#39;s clock" in shell.cell("display(wb.bench(launch))")[0]["text/html"]
+    with pytest.raises(wb.DeviceError, match="host function"):
+        wb.occupancy(shell.user_ns["launch"])

@@ -13,7 +13,7 @@ from .bars import time_bars
 
 # Samples this many interquartile ranges above the upper quartile would squash the rest.
 FAR_OUT = 4
-MOST_BINS, MOST_DOTS, MOST_PARTS = 40, 150, 8
+MOST_BINS, MOST_DOTS, MOST_PARTS = 40, 150, 5
 # Medians further apart than this factor go on a logarithmic axis.
 LINEAR_SPAN = 25
 ROW_HEIGHT = 0.32

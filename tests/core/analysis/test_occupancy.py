@@ -83,9 +83,17 @@ def test_cpu_use_is_measured_on_copies(kernel):
         "__kernel void spin(__global float *y) { for (int i = 0; i < 999999; i++) *y = *y / 3 + 1; }"
     )
     y = np.zeros(1, "f4")
-    found = wb.occupancy(spin.bind(y, global_size=1, device="pocl"))
-    assert 0.05 < found.cpu_use < 1.3 and not y.any()
+    found = wb.occupancy(spin.bind(y, global_size=1, device="cpu"))
+    assert 0 < found.cpu_use < found.device.compute_units + 0.5 and not y.any()
     assert found.busy == 1 / found.device.compute_units
+
+
+@pytest.mark.needs("pocl")
+def test_one_work_group_uses_one_core_where_idle_threads_sleep(kernel):
+    spin = kernel(
+        "__kernel void spin(__global float *y) { for (int i = 0; i < 999999; i++) *y = *y / 3 + 1; }"
+    )
+    assert 0.05 < wb.occupancy(spin.bind(np.zeros(1, "f4"), global_size=1, device="pocl")).cpu_use < 1.3
 
 
 def test_a_local_size_left_to_the_driver_is_said_to_be_assumed(launch):
@@ -149,6 +157,7 @@ def test_an_empty_range(saxpy):
         {"registers": 1.5},
         {"local_memory": -1},
         {"local_size": 0},
+        {"device": "cpu"},
         {"global_size": (1,) * 4},
     ],
 )

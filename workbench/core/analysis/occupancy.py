@@ -234,6 +234,8 @@ def occupancy(
         if value is not None
     }
     if isinstance(subject, Device):
+        if device is not None:
+            raise LaunchError("device= moves a launch, but the first argument is a device already. Pass one.")
         whole = None if global_size is None else _sizes(global_size, "global_size", 0)
         setting = _setting(subject, Usage(**given), whole)
         imagined = Occupancy("what if", subject, setting, best_size(setting), "best")

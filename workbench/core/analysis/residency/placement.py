@@ -108,8 +108,7 @@ def nvidia_choice(setting: Setting, most: int) -> Range:
 # Edits of a cell mostly ask the same question, and a range of three dimensions has thousands of sizes.
 @functools.lru_cache(maxsize=64)
 def best_size(setting: Setting) -> Range:
-    scores = {size: place(setting, size).score for size in allowed(setting)}
-    enough, width = max(scores.values()) * (1 - TIE), setting.unit.width
+    width = setting.unit.width
 
     def oddness(size: Range) -> tuple[float, ...]:
         # Many kernels need a power of two. Rows that fill a vector read memory in order,
@@ -121,4 +120,10 @@ def best_size(setting: Setting) -> Range:
             max(size),
         )
 
-    return min((size for size, score in scores.items() if score >= enough), key=oddness)
+    scores = {}
+    for size in sorted(allowed(setting), key=oddness):
+        scores[size] = place(setting, size).score
+        if scores[size] >= 1 - TIE:
+            return size
+    enough = max(scores.values()) * (1 - TIE)
+    return next(size for size, score in scores.items() if score >= enough)
