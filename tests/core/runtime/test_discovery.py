@@ -57,6 +57,7 @@ def words(text):
     return sorted(str(int(part, 16)) if re.fullmatch("0x[0-9a-f]+", part) else part for part in parts)
 
 
+@pytest.mark.needs("clinfo")
 def test_every_property_that_clinfo_prints_is_there_with_the_same_value():
     for platform in discovery.topology().platforms:
         for device in platform.devices:
