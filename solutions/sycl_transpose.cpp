@@ -1,0 +1,6 @@
+#include <sycl/sycl.hpp>
+
+void sycl_transpose(sycl::nd_item<2> item, const float *x, float *y, int width, int height) {
+    int row = item.get_global_id(0), column = item.get_global_id(1);
+    if (row < height && column < width) y[column * height + row] = x[row * width + column];
+}

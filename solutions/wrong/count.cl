@@ -1,0 +1,5 @@
+// Wrong: work-items race on the counter. One core may well get the right count.
+__kernel void count(__global const float *x, float limit, __global int *total, int n) {
+    int i = get_global_id(0);
+    if (i < n && x[i] > limit) *total += 1;
+}
