@@ -6,6 +6,7 @@ python -m tests.core.analysis.residency.cuda_driver > tests/core/analysis/reside
 import ctypes
 import json
 import os
+import re
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +18,8 @@ SOURCE = Path(__file__).with_name("pressure.cl")
 REGISTER_CAPS = (0, 40)
 GIVEN_BYTES = (4, 6144, 6276, 30000)
 LOCAL_SIZES = (1, 32, 48, 64, 96, 128, 200, 256, 384, 512, 704, 1024)
-JIT_MAX_REGISTERS, SHARED_SIZE_BYTES, NUM_REGS = 0, 1, 4
+JIT_MAX_REGISTERS, JIT_ERROR_LOG, JIT_ERROR_LOG_SIZE = 0, 5, 6
+SHARED_SIZE_BYTES, NUM_REGS = 1, 4
 
 
 def options(cap):
@@ -29,11 +31,12 @@ def answers():
     os.environ.update(drivers.environment(device))
     import pyopencl as cl
 
-    cuda = ctypes.CDLL("libcuda.so.1")
+    cuda, log = ctypes.CDLL("libcuda.so.1"), ctypes.create_string_buffer(4096)
 
     def ask(function, kind, *arguments):
         result = kind()
-        assert getattr(cuda, function)(ctypes.byref(result), *arguments) == 0, function
+        status = getattr(cuda, function)(ctypes.byref(result), *arguments)
+        assert status == 0, (function, status, log.value)
         return result
 
     assert cuda.cuInit(0) == 0
@@ -43,8 +46,12 @@ def answers():
     kernels = []
     for cap in REGISTER_CAPS:
         program = cl.Program(context, SOURCE.read_text()).build(options(cap), cache_dir=False)
-        jit = (int(cap > 0), (ctypes.c_int * 1)(JIT_MAX_REGISTERS), (ctypes.c_void_p * 1)(cap))
-        module = ask("cuModuleLoadDataEx", ctypes.c_void_p, bytes(program.binaries[0]), *jit)
+        # CUDA has no pointer parameters into shared memory. Without the attribute, the code is the same.
+        ptx = re.sub(rb"\.ptr\s+\.shared\s+\.align\s+\d+", b"", bytes(program.binaries[0]))
+        jit = {JIT_ERROR_LOG: ctypes.addressof(log), JIT_ERROR_LOG_SIZE: len(log)}
+        jit |= {JIT_MAX_REGISTERS: cap} if cap else {}
+        keys, values = (ctypes.c_int * len(jit))(*jit), (ctypes.c_void_p * len(jit))(*jit.values())
+        module = ask("cuModuleLoadDataEx", ctypes.c_void_p, ptx, len(jit), keys, values)
         for name in sorted(program.kernel_names.split(";")):
             function = ask("cuModuleGetFunction", ctypes.c_void_p, module, name.encode())
             registers, declared = (

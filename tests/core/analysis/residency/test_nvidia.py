@@ -52,6 +52,9 @@ def test_a_damaged_log_gives_no_wrong_registers(cut, name):
         (7, (7,)),
         (1000, (250,)),
         (1009, (1009,)),
+        (514, (514,)),
+        (2018, (1009,)),
+        (1025, (205,)),
         (100003, (1,)),
         (1 << 20, (256,)),
         ((64, 64), (64, 1)),
@@ -61,3 +64,8 @@ def test_a_damaged_log_gives_no_wrong_registers(cut, name):
 )
 def test_the_local_size_that_the_driver_chooses(global_size, chosen):
     assert nvidia_choice(wb.occupancy(H100, global_size=global_size).setting, 256) == chosen
+
+
+@pytest.mark.parametrize(("global_size", "chosen"), [(514, 257), (1009, 1), (2018, 2), (1024, 256)])
+def test_the_local_size_that_the_driver_chooses_for_many_registers(global_size, chosen):
+    assert nvidia_choice(wb.occupancy(H100, global_size=global_size, registers=126).setting, 256) == (chosen,)

@@ -99,10 +99,16 @@ def allowed(setting: Setting) -> list[Range]:
 
 
 def nvidia_choice(setting: Setting, most: int) -> Range:
-    """What NVIDIA's driver is seen to choose: one row, as long as divides the range, of `most` at most."""
+    """What NVIDIA's driver is seen to choose: the longest row of at most `most` that divides the range.
+
+    If that is less than a warp, it takes the longest that fits at all.
+    """
     length, *others = setting.global_size or (1,)
-    row = max(n for n in range(1, most + 1) if length % n == 0)
-    return (length if row == 1 and 0 < length <= setting.most_items else row, *[1] * len(others))
+    rows = [n for n in range(1, setting.most_items + 1) if length % n == 0]
+    row = max(n for n in rows if n <= most)
+    if row < setting.unit.width:
+        row = max((n for n in rows if place(setting, (n,)).groups_per_unit), default=row)
+    return (row, *[1] * len(others))
 
 
 # Edits of a cell mostly ask the same question, and a range of three dimensions has thousands of sizes.
