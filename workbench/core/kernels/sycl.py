@@ -17,6 +17,7 @@ from ..runtime.sycl.executable import Exit, KernelTime
 from ..runtime.sycl.full_build import FullRequest
 from ..runtime.sycl.functions import Function
 from ..runtime.sycl.info import runs_sycl
+from ..runtime.worker import remote_start
 from ..units import format_seconds
 from .run import Run
 
@@ -56,6 +57,11 @@ def routed(request: BuildRequest, folder: Path) -> BuildRequest:
 
 
 def require_device(device: Device, request: BuildRequest) -> None:
+    if isinstance(request, FullRequest) and remote_start(device):
+        raise DeviceError(
+            f"Host code is built and run on this machine, and cannot use the remote device {device.id}.\n"
+            "Use a local device, or write the kernel as a function of a sycl::nd_item."
+        )
     if isinstance(request, FullRequest) and device.parts:
         raise DeviceError(
             f"Host code makes its own SYCL queue, which cannot be held to the sub-device {device.id}.\n"

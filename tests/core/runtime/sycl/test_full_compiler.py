@@ -37,7 +37,9 @@ int main(int argc, char **argv) {
         q.submit([&](sycl::handler &h) {
             sycl::accessor a(data, h);
             h.set_specialization_constant<factor>(2);
-            h.parallel_for<scale>(N, [=](auto i, sycl::kernel_handler k) { a[i] *= k.get_specialization_constant<factor>(); });
+            h.parallel_for<scale>(N, [=](auto i, sycl::kernel_handler k) {
+                a[i] *= k.get_specialization_constant<factor>();
+            });
         });
     q.submit([&](sycl::handler &h) {
         sycl::accessor a(data, h, sycl::read_only);

@@ -14,7 +14,8 @@ FUNCTIONS = (
 # Records, for each argument list, whether the call compiles and what it returns.
 PROBE = """
 struct none {};
-template <class R> constexpr int code = std::is_same_v<R, none> ? -1 : sizeof(R) * 4 + std::is_integral_v<R> * 2 + std::is_signed_v<R>;
+template <class R> constexpr int code = std::is_same_v<R, none> ? -1
+    : sizeof(R) * 4 + std::is_integral_v<R> * 2 + std::is_signed_v<R>;
 #define WITH(name, T) code<decltype(p##name(0, T{}))>, code<decltype(p##name(0, T{}, T{}))>, \\
     code<decltype(p##name(0, T{}, 1))>, code<decltype(p##name(0, T{}, T{}, T{}))>
 #define RESULTS(name) WITH(name, float), WITH(name, double), WITH(name, int), WITH(name, unsigned), WITH(name, short)
@@ -27,15 +28,15 @@ def overloads(prefix, using=""):
     if not prefix:  # The probe mentions std, which brings these of <algorithm> into reach.
         names = [name for name in names if name not in ("min", "max", "clamp")]
     if prefix == "std::":
-        names = names[:1] + [
-            n for n in names if n in ["fabs", "sqrt", "exp", "pow", "floor", "fma", "fmin", "isnan", "min", "max", "clamp"]
-        ]
+        names = ["abs", "fabs", "sqrt", "exp", "pow", "floor", "fma", "fmin", "isnan", "min", "max", "clamp"]
     probes = "".join(
-        f"template <class... A> auto p{n}(int, A... a) -> std::decay_t<decltype({prefix}{n}(a...))>; none p{n}(...);\n"
+        f"template <class... A> auto p{n}(int, A... a) -> std::decay_t<decltype({prefix}{n}(a...))>;"
+        f"none p{n}(...);\n"
         for n in names
     )
     results = ", ".join(f"RESULTS({name})" for name in names)
-    return f"{using}{PROBE}{probes}void k(sycl::id<1> i, int *y) {{ constexpr int all[]{{{results}}}; y[i] = all[i]; }}"
+    kernel = f"void k(sycl::id<1> i, int *y) {{ constexpr int all[]{{{results}}}; y[i] = all[i]; }}"
+    return f"{using}{PROBE}{probes}{kernel}"
 
 
 # Source, and the tier that it should get.
@@ -66,7 +67,8 @@ CASES = {
     ),
     "groups": (
         """namespace syclexp = sycl::ext::oneapi::experimental;
-        void k(sycl::nd_item<1> it, float *x, int *n, sycl::local_accessor<float> a, syclexp::work_group_memory<int[]> b) {
+        void k(sycl::nd_item<1> it, float *x, int *n, sycl::local_accessor<float> a,
+               syclexp::work_group_memory<int[]> b) {
             auto g = it.get_group();
             auto i = it.get_local_id(0);
             a[i] = sycl::reduce_over_group(g, x[i], sycl::maximum<float>());
@@ -92,7 +94,8 @@ for name, text in json.load(open("cases.json")).items():
     code = host_compiler.preprocess(request)
     tier = headers.choose(code, text)
     light, full = (run_time.compile_in_tier(queue, request, code, t, {}) for t in (tier, headers.FULL))
-    results[name] = [tier, bool(light.images) and light.images == full.images, f"{headers.needs(code, text)} {logs.clean(light.log + full.log)}"]
+    same = bool(light.images) and light.images == full.images
+    results[name] = [tier, same, f"{headers.needs(code, text)} {logs.clean(light.log + full.log)}"]
 # The full tier is the real header and then the light ones, which must add no overloads to it.
 plain = "#include <sycl/sycl.hpp>\\nstatic_assert(std::is_same_v<decltype(::abs(1.f)), float>);"
 results["plain"] = bridge.compile_source(queue, plain, {}, []).log

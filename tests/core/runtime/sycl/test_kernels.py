@@ -243,6 +243,29 @@ def test_what_light_headers_lack_comes_from_the_full_one(kernel):
     assert y.tolist() == [[4, 2]]
 
 
+@pytest.mark.parametrize("start", ["", "#define M_PI 3.14159f\n", "constexpr float M_PI = 3.14159f;"])
+def test_standard_math_needs_no_include(kernel, start):
+    math = "sycl::sqrt" if start else "std::sqrt"
+    kernel(f"{start}void k(sycl::id<1> i, float *y) {{ y[i] = {math}(y[i]) * M_PI; }}")(
+        y := np.full(1, 4, "f4"), global_size=1
+    )
+    assert y[0] == pytest.approx(2 * np.pi, 1e-5)
+
+
+def test_kernels_that_the_compiler_puts_in_separate_modules():
+    source = "".join(
+        f"[[sycl::reqd_sub_group_size({n})]] void k{n}(sycl::nd_item<1> it, int *y) {{"
+        "y[0] = it.get_sub_group().get_max_local_range()[0]; }"
+        for n in (4, 8)
+    )
+    source += f"// {uuid.uuid4()}"
+    for _ in ("built", "cached"):
+        with queues.disposable(wb.queue().device) as queue:
+            for name, k in wb.build(source, device=queue).kernels.items():
+                k(y := np.zeros(1, "i4"), global_size=16)
+                assert f"k{y[0]}" == name
+
+
 def test_an_edited_header_is_used(kernel, tmp_path):
     (tmp_path / "a folder").mkdir()
     (main := tmp_path / "a folder/main.cpp").write_bytes(

@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from typing import Any
 
 import dpctl
+import pyopencl as cl
+from pyopencl import _cl
 
 from ...errors import BuildError, DeviceError, Diagnostic
 from ..backend import DeviceKernel
@@ -19,11 +21,10 @@ from .kernel import SyclKernel
 from .signatures import Signature
 
 
-def _find(programs: list[Any], signature: Signature, local: int) -> Any:
+def _find(programs: list[_cl._Program], signature: Signature, local: int) -> cl.Kernel | None:
     name = entry_points.kernel_name(signature.function, local)
-    return next(
-        (program.get_sycl_kernel(name) for program in programs if program.has_sycl_kernel(name)), None
-    )
+    holders = (p for p in programs if name in str(p.get_info(cl.program_info.KERNEL_NAMES)).split(";"))
+    return next((cl.Kernel(program, name) for program in holders), None)
 
 
 class SyclBackend:
@@ -64,10 +65,10 @@ class SyclBackend:
         return BuildResult(None if errors else infos, errors + diagnostics, log), kernels
 
     def _compile(self, request: BuildRequest, needed: Mapping[str, int]) -> run_time.Compiled:
-        return run_time.build(self.queue, request, self._context.device.id, needed=needed, likely=self._local)
+        return run_time.build(self.queue, request, self._context, needed=needed, likely=self._local)
 
     def _variant(
-        self, request: BuildRequest, programs: list[Any], signature: Signature, local: int
+        self, request: BuildRequest, programs: list[_cl._Program], signature: Signature, local: int
     ) -> SyclKernel:
         name = signature.function.name
         self._local[name] = local

@@ -7,6 +7,7 @@
 namespace syclexp = sycl::ext::oneapi::experimental;
 constexpr auto opencl = sycl::backend::opencl;
 using Sink = void (*)(const void *data, size_t size);
+using Take = void (*)(void *object);
 
 template <class Work> static auto guarded(Sink log, Work work) -> decltype(work()) try {
   return work();
@@ -17,7 +18,7 @@ template <class Work> static auto guarded(Sink log, Work work) -> decltype(work(
 
 // `headers` holds a name and a text in turn. It and `options` end with a null pointer.
 extern "C" bool compile(Sink log, sycl::queue *queue, const char *source, const char **headers,
-                        const char **options, void (*built)(void *bundle), Sink image) {
+                        const char **options, Take program, Sink image) {
   return guarded(log, [&] {
     syclexp::include_files files;
     for (; *headers; headers += 2) files.add(headers[0], headers[1]);
@@ -27,7 +28,7 @@ extern "C" bool compile(Sink log, sycl::queue *queue, const char *source, const 
     auto input = syclexp::create_kernel_bundle_from_source(queue->get_context(), syclexp::source_language::sycl,
                                                            source, syclexp::properties{files});
     auto bundle = syclexp::build(input, {queue->get_device()}, syclexp::properties{flags, syclexp::save_log{&text}});
-    built(&bundle);
+    for (cl_program built : sycl::get_native<opencl>(bundle)) program(built);
     for (const auto &part : bundle) {
       auto bytes = part.ext_oneapi_get_backend_content();
       image(bytes.data(), bytes.size());
@@ -50,8 +51,15 @@ extern "C" sycl::queue *adopt(Sink log, cl_context context, cl_command_queue que
   });
 }
 
-extern "C" cl_kernel native(Sink log, sycl::kernel *kernel) {
-  return guarded(log, [&] { return sycl::get_native<opencl>(*kernel); });
+extern "C" bool wrap(Sink log, sycl::queue *queue, cl_kernel kernel, Take copy) {
+  return guarded(log, [&] {
+    auto made = sycl::make_kernel<opencl>(kernel, queue->get_context());
+    return copy(&made), true;
+  });
+}
+
+extern "C" cl_command_queue native_queue(Sink log, sycl::queue *queue) {
+  return guarded(log, [&] { return sycl::get_native<opencl>(*queue); });
 }
 
 // dpctl's own wait drops errors.

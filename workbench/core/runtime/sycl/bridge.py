@@ -7,10 +7,13 @@ from typing import Any, NamedTuple
 
 import dpctl
 import dpctl.program
+import pyopencl as cl
+from pyopencl import _cl
 
 from . import host_compiler, wheel
 
 _Sink = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_size_t)
+_Take = ctypes.CFUNCTYPE(None, ctypes.c_void_p)
 _ADDRESS = ctypes.c_void_p
 # A capsule keeps a pointer to its name.
 _QUEUE_CAPSULE = b"SyclQueueRef"
@@ -27,8 +30,8 @@ def _library() -> ctypes.CDLL:
     arguments = [f"-I{prefix}/include", f"-L{prefix}/lib", "-lsycl"]
     with host_compiler.library(wheel.HERE / "bridge.cpp", arguments, wheel.runtime()) as folder:
         library = ctypes.CDLL(str(folder / "library.so"))
-    library.compile.restype = library.finish.restype = ctypes.c_bool
-    library.adopt.restype = library.native.restype = _ADDRESS
+    library.compile.restype = library.wrap.restype = library.finish.restype = ctypes.c_bool
+    library.adopt.restype = library.native_queue.restype = _ADDRESS
     return library
 
 
@@ -46,19 +49,11 @@ def _strings(texts: Iterable[str]) -> "ctypes.Array[ctypes.c_char_p]":
 
 
 class Output(NamedTuple):
-    """`program` is a dpctl one, or None if the build failed. `images` are its modules, mostly SPIR-V."""
+    """`programs` is None if the build failed. `images` are their modules, mostly SPIR-V."""
 
-    program: Any
+    programs: list[_cl._Program] | None
     images: list[bytes]
     log: str
-
-
-def _copy_of_bundle(address: int) -> Any:
-    """Through dpctl's C API."""
-    capsule = dpctl.program._program.__pyx_capi__["SyclProgram_Make"]
-    name = _python_call("PyCapsule_GetName", _ADDRESS, ctypes.py_object)(capsule)
-    make = _python_call("PyCapsule_GetPointer", _ADDRESS, ctypes.py_object, _ADDRESS)(capsule, name)
-    return ctypes.PYFUNCTYPE(ctypes.py_object, _ADDRESS)(make)(address)
 
 
 def compile_source(
@@ -67,14 +62,14 @@ def compile_source(
     """The one use of the run-time compiler, which dpctl's `create_kernel_bundle_from_sycl_source` can replace."""
     log: list[bytes] = []
     images: list[bytes] = []
-    programs = []
-    keep = ctypes.CFUNCTYPE(None, _ADDRESS)(lambda address: programs.append(_copy_of_bundle(address)))
+    programs: list[_cl._Program] = []
+    keep = _Take(lambda address: programs.append(_cl._Program.from_int_ptr(address, False)))
     files = _strings(text for header in headers.items() for text in header)
     target = _ADDRESS(queue.addressof_ref())
     built = _library().compile(
         _sink(log.append), target, source.encode(), files, _strings(options), keep, _sink(images.append)
     )
-    return Output(programs[0] if built else None, images, b"".join(log).decode(errors="replace"))
+    return Output(programs if built else None, images, b"".join(log).decode(errors="replace"))
 
 
 _errors: list[bytes] = []
@@ -93,9 +88,20 @@ def adopt(cl_context: int, cl_queue: int) -> dpctl.SyclQueue:
     return dpctl.SyclQueue(wrap(_call(_library().adopt, cl_context, cl_queue), _QUEUE_CAPSULE, None))
 
 
-def native(kernel: Any) -> int:
-    """The `cl_kernel` behind a dpctl kernel. The caller owns this reference."""
-    return _call(_library().native, kernel.addressof_ref())
+def wrap(queue: dpctl.SyclQueue, kernel: cl.Kernel) -> Any:
+    """The dpctl kernel for an OpenCL one. dpctl's own `get_sycl_kernel` leaks the whole program."""
+    capsule = dpctl.program._program.__pyx_capi__["SyclKernel_Make"]
+    name = _python_call("PyCapsule_GetName", _ADDRESS, ctypes.py_object)(capsule)
+    address = _python_call("PyCapsule_GetPointer", _ADDRESS, ctypes.py_object, _ADDRESS)(capsule, name)
+    copy, made = ctypes.PYFUNCTYPE(ctypes.py_object, _ADDRESS, ctypes.c_char_p)(address), []
+    take = _Take(lambda theirs: made.append(copy(theirs, kernel.function_name.encode())))
+    _call(_library().wrap, queue.addressof_ref(), kernel.int_ptr, ctypes.cast(take, _ADDRESS).value or 0)
+    return made[0]
+
+
+def native_queue(queue: dpctl.SyclQueue) -> int:
+    """The `cl_command_queue` behind a dpctl queue. The caller owns this reference."""
+    return _call(_library().native_queue, queue.addressof_ref())
 
 
 def finish(event: dpctl.SyclEvent) -> None:

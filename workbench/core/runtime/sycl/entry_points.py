@@ -6,6 +6,7 @@ from itertools import takewhile
 
 from ..messages import BuildRequest
 from ..source import INCLUDE
+from .declarations import tokens
 from .functions import PROPERTY, Function
 from .logs import GENERATED, SOURCE, file_names
 
@@ -14,11 +15,26 @@ _OLD_HEADER, _HEADER = "CL/sycl.hpp", "sycl/sycl.hpp"
 _DIMENSIONS = re.compile(r"nd_range_kernel <(.*)> \)")
 # Macros that configure the headers, and so must come before them.
 _CONFIGURATION = re.compile(r"^#define (?:_*SYCL_|__INTEL_|_GLIBCXX_|NDEBUG\b).*\n", re.MULTILINE)
+_MATH = (
+    "a?(?:sin|cos|tan)h?|atan2|exp(?:2|m1)?|log(?:2|10|1p)?|pow|sqrt|cbrt|hypot|erfc?|[lt]gamma|floor|ceil|trunc|round"
+    "|rint|fabs|fmod|fma|fmin|fmax|copysign|ldexp|frexp|isnan|isinf|isfinite|signbit"
+)
+_CONSTANTS = "M_PI(?:_[24])?|M_E|M_SQRT2|M_LN2|INFINITY|NAN|HUGE_VALF?"
+_ONLY_IN_CMATH = re.compile(rf"\bstd :: (?:{_MATH})f? \(|(?<!float )\b(?:{_MATH})f \(|\b(?:{_CONSTANTS})\b")
 
 
 def configuration(preprocessed: str) -> str:
     """The source's own definitions of macros that SYCL's headers read."""
     return "".join(_CONFIGURATION.findall(preprocessed))
+
+
+def prelude(request: BuildRequest, preprocessed: str, tier: int) -> str:
+    """What is precompiled. SYCL's header leaves out <cmath>, so that follows where the source needs it."""
+    asked = any("<cmath>" in request.source.file(header) for header in file_names(request).values())
+    code = " ".join(word for word in tokens(preprocessed) if word[0] not in '#"')
+    needed = _ONLY_IN_CMATH.search(code) and not re.search(rf"\b(?:{_CONSTANTS}) =(?!=)", code)
+    cmath = "#include <cmath>\n" if asked or needed else ""
+    return f"{configuration(preprocessed)}#include <workbench/tier{tier}.hpp>\n{cmath}"
 
 
 def user_file(request: BuildRequest, header: str | None) -> str:
@@ -66,7 +82,7 @@ def _entry_point(index: int, function: Function, local: int) -> str:
 
 
 def translation_unit(
-    request: BuildRequest, prelude: str, functions: Sequence[Function], local: Mapping[str, int]
+    request: BuildRequest, start: str, functions: Sequence[Function], local: Mapping[str, int]
 ) -> tuple[str, dict[str, str]]:
     """The main text and the files that it includes. The log ignores `#line`, so each part is a file.
 
@@ -82,7 +98,7 @@ def translation_unit(
     # The first declaration ends what is precompiled. Macros come after it: `-D N=8` would break the headers.
     # With its property switched off, a kernel in oneAPI's form is compiled once, in its entry point.
     text = (
-        f'{prelude}namespace workbench {{}}\n#pragma push_macro("{PROPERTY}")\n'
+        f'{start}namespace workbench {{}}\n#pragma push_macro("{PROPERTY}")\n'
         f'#undef {PROPERTY}\n#define {PROPERTY}(...)\n{macros}#include "{SOURCE}"\n'
         f'#pragma pop_macro("{PROPERTY}")\n#include "{GENERATED}"\n'
     )

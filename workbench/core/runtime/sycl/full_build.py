@@ -17,7 +17,7 @@ from .steps import Step
 from .toolchain import Compiler
 
 _PRODUCT, _LOG = "program", "log.txt"
-_MAIN_HEADER = re.compile(r"#\s*include\s*[<\"]sycl/sycl\.hpp[>\"]")
+_MAIN_HEADER = re.compile(r"#\s*include\s*[<\"](?:sycl|CL)/sycl\.hpp[>\"]")
 # The standard's headers, which mean the same before SYCL's as after it.
 _STANDARD_HEADER = re.compile(
     r"#\s*include\s*<(?:[a-z_]+|(?:assert|float|limits|math|std\w+|string|time)\.h)>"

@@ -25,13 +25,13 @@ class SyclKernel:
         self,
         context: Context,
         queue: dpctl.SyclQueue,
-        handle: Any,
+        handle: cl.Kernel,
         signature: Signature,
         variant: "Callable[[int], SyclKernel] | None",
     ) -> None:
-        self._queue, self._handle, self._signature, self._variant = queue, handle, signature, variant
+        self._queue, self._signature, self._variant = queue, signature, variant
         self._variants: dict[int, SyclKernel] = {}
-        self.native = OpenCLKernel(context, cl.Kernel.from_int_ptr(bridge.native(handle), retain=False))
+        self._handle, self.native = bridge.wrap(queue, handle), OpenCLKernel(context, handle)
 
     def enqueue(
         self, values: Sequence[Value], global_size: Range, local_size: Range | None, offset: Range | None
@@ -47,7 +47,9 @@ class SyclKernel:
             if local not in self._variants:
                 self._variants[local] = self._variant(local)
             return self._variants[local].enqueue(values, global_size, local_size, offset)
-        if not (offset and any(offset)):
+        # The user's USM reaches a GPU as a pointer, which has no handle to pass.
+        has_pointers = any(isinstance(getattr(value, "handle", None), cl.SVM) for value in values)
+        if not (has_pointers or (offset and any(offset))):
             try:
                 raw = [_raw(argument) for argument in arguments]
                 return self._queue.submit_async(

@@ -7,12 +7,12 @@ import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import dpctl
-import dpctl.program
+from pyopencl import _cl
 
 from ..messages import BuildRequest
+from ..opencl.context import Context
 from . import bridge, cache, entry_points, functions, headers, host_compiler, wheel
 from .functions import Function
 
@@ -23,9 +23,9 @@ _SPIR_V = b"\x03\x02\x23\x07"
 
 @dataclass(frozen=True)
 class Compiled:
-    """`programs` are dpctl's, and None if the build failed. `log` still holds our reports."""
+    """`programs` is None if the build failed. `log` still holds our reports."""
 
-    programs: list[Any] | None
+    programs: list[_cl._Program] | None
     images: list[bytes]
     log: str
     functions: list[Function]
@@ -44,7 +44,7 @@ def compile_in_tier(
 ) -> Compiled:
     """One run of the compiler, on precompiled headers."""
     kernels = _kernels(preprocessed)
-    prelude = f"{entry_points.configuration(preprocessed)}#include <workbench/tier{tier}.hpp>\n"
+    prelude = entry_points.prelude(request, preprocessed, tier)
     text, files = entry_points.translation_unit(request, prelude, kernels, local)
     options = [
         *headers.include_options(tier),
@@ -67,8 +67,7 @@ def compile_in_tier(
     ) as folder:
         if not results:
             run(folder)
-    program, images, log = results[0]
-    return Compiled(None if program is None else [program], images, log, kernels)
+    return Compiled(*results[0], kernels)
 
 
 def _compile(
@@ -84,14 +83,14 @@ def _compile(
 def build(
     queue: dpctl.SyclQueue,
     request: BuildRequest,
-    device: str,
+    context: Context,
     *,
     needed: Mapping[str, int],
     likely: Mapping[str, int],
 ) -> Compiled:
     """`needed` and `likely` say which plain pointers of which kernels get local memory.
 
-    `device` is part of the key, since the runtime leaves out the modules that a device cannot run.
+    The device is part of the key, since the runtime leaves out the modules that it cannot run.
     """
     fresh: list[Compiled] = []
 
@@ -108,11 +107,19 @@ def build(
             (folder / f"{number}.spv").write_bytes(image)
         (folder / "build.json").write_text(json.dumps([preprocessed, compiled.log]))
 
-    key = (dataclasses.astuple(request), dict(needed), device, wheel.version(), cache.nonce(request))
+    key = (
+        dataclasses.astuple(request),
+        dict(needed),
+        context.device.id,
+        wheel.version(),
+        cache.nonce(request),
+    )
     with contextlib.suppress(_NotToKeep), cache.entry("kernels", key, make) as folder:
         if not fresh:
             preprocessed, log = json.loads((folder / "build.json").read_bytes())
             images = [file.read_bytes() for file in folder.glob("*.spv")]
-            programs = [dpctl.program.create_program_from_spirv(queue, image) for image in images]
+            programs = [_cl._create_program_with_il(context.cl_context, image) for image in images]
+            for program in programs:
+                program._build(b"", None)
             return Compiled(programs, images, log, _kernels(preprocessed))
     return fresh[0]

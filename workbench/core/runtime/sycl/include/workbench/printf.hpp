@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdio>
+#include <sycl/__spirv/spirv_ops_runtime.hpp>
 
 // The compiler follows the format through one wrapper only, so this cannot call SYCL's.
 template <typename Format, typename... Values> int workbench_printf(const Format *format, Values... values) {
