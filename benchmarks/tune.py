@@ -196,7 +196,7 @@ def _retimed(problem: Problem, *picks: Point) -> list[float]:
     """Each pick's median time, taken in turns. Equal picks are one launch."""
     launch = problem.launcher()
     distinct = {tuple(pick.items()): launch(**pick) for pick in picks}
-    turns = [lambda each=each: wb.bench(each, budget=0.03).median for each in distinct.values()]
+    turns = [lambda each=each: wb.bench(each, budget=0.05).median for each in distinct.values()]
     times = dict(zip(distinct, in_turns(*turns, rounds=11), strict=True))
     return [times[tuple(pick.items())] for pick in picks]
 

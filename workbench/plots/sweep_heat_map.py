@@ -49,7 +49,9 @@ def draw(figure: SubFigure, result: Sweep) -> None:
     axes = figure.subplots()
     image = axes.imshow(times, matplotlib.colormaps["viridis_r"], scale, aspect="auto", origin="lower")
     bar = figure.colorbar(image, ax=axes, label="time", pad=0.02)
-    style.log_ticks(bar.ax.yaxis, style.seconds_formatter())
+    ticks = np.geomspace(low, max(high, 3 * low), 4).tolist()
+    bar.set_ticks(ticks, labels=[format_seconds(tick) for tick in ticks])
+    bar.minorticks_off()
     roomy = len(across.labels) <= MOST_COLUMNS and len(up.labels) <= MOST_ROWS
     size = 8.5 if len(across.labels) <= 8 else 7
     best = result.ranking[0]

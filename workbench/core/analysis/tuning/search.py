@@ -24,6 +24,8 @@ FINALS_SHARE, LEAST_FINALS_SECONDS = 0.15, 0.3
 CHOSEN_AT_ONCE = 8
 # A time budget is overrun for this many points, if none has worked yet.
 FEWEST_TRIES = 16
+# One lucky run must not decide, so this many points within a factor of `FAR` are finalists in any case.
+FEWEST_FINALISTS, FAR = 4, 5
 
 
 def _least(trial: Trial) -> float:
@@ -127,7 +129,9 @@ class Search:
             finalists: list[Candidate] = []
             holdings = Holdings()
             for trial in known[:most]:
-                if _least(trial) > CLOSE * best or (holdings.full and len(finalists) > 2):
+                few = len(finalists) < FEWEST_FINALISTS
+                reach = FAR if few and trial.status == "ok" else CLOSE
+                if _least(trial) > reach * best or (holdings.full and not few):
                     break
                 if candidate := self._candidate(trial.position):
                     finalists.append(candidate)

@@ -53,5 +53,7 @@ def sweep(
                 session.scheduler.run(batch, measure, session.record)
         if session.leader is None:
             raise session.nothing_worked()
+        # A sweep has no winner to end its progress on.
+        session.leader = None
     trials = tuple(session.trials[position] for position in sorted(session.trials))
     return Sweep(session.name, points, trials, session.skipped, session.elapsed, session.stage != "done")
