@@ -1,5 +1,6 @@
 """The errors that users see. A message gives the cause, the values and the fix."""
 
+import functools
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -29,12 +30,21 @@ class Diagnostic:
         return f"{head}\n{self.excerpt}" if self.excerpt else head
 
 
+def _lines(error: BaseException, text: str) -> list[str]:
+    """What IPython shows in place of a traceback through our code."""
+    return [f"\x1b[31m{type(error).__name__}\x1b[39m: {text}"]
+
+
+def show_as(error: BaseException, text: str) -> None:
+    """Have a notebook show any exception as this text alone."""
+    error._render_traceback_ = functools.partial(list, _lines(error, text))  # type: ignore[attr-defined]
+
+
 class WorkbenchError(Exception):
     """The base of every error that the workbench raises on purpose."""
 
     def _render_traceback_(self) -> list[str]:
-        # IPython shows these lines in place of a traceback through our code.
-        return [f"\x1b[31m{type(self).__name__}\x1b[39m: {self}"]
+        return _lines(self, str(self))
 
 
 class DeviceError(WorkbenchError):

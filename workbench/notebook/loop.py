@@ -8,7 +8,7 @@ from IPython.core.interactiveshell import InteractiveShell
 from IPython.display import display
 
 from ..core.analysis.verify import verify
-from ..core.errors import BuildError, KernelFault, Mismatch, WorkbenchError
+from ..core.errors import BuildError, KernelFault, Mismatch, show_as
 from ..core.kernels import includes, job
 from ..core.kernels.kernel import Kernel
 from ..core.kernels.launch import Launch, show_output
@@ -25,12 +25,6 @@ def show(card: Card) -> None:
     display(card)
 
 
-def shown_already(error: WorkbenchError, summary: str) -> None:
-    """Keep the traceback from repeating what a card has said."""
-    lines = type(error)(summary)._render_traceback_()
-    error._render_traceback_ = lambda: lines  # type: ignore[method-assign]
-
-
 def _build(program: Program) -> None:
     try:
         program.build()
@@ -38,7 +32,7 @@ def _build(program: Program) -> None:
         if error.diagnostics:
             show(program_cards.failure_card(program, error))
             count = sum(diagnostic.severity == "error" for diagnostic in error.diagnostics)
-            shown_already(error, f"{plural(count, 'error')}, shown above.")
+            show_as(error, f"{plural(count, 'error')}, shown above.")
         raise
 
 
@@ -51,9 +45,7 @@ def _check(launch: Launch, timeout: float | None) -> None:
     # On a real device these crash or hang, at the cost of its device arrays.
     if any(finding.kind in ("out-of-bounds", "barrier-divergence") for finding in report.findings):
         fault = KernelFault(str(report))
-        shown_already(
-            fault, f"{launch.name} was not run, because of what is shown above. No array was changed."
-        )
+        show_as(fault, f"{launch.name} was not run, because of what is shown above. No array was changed.")
         raise fault
 
 
@@ -87,7 +79,7 @@ def _run_main(shell: InteractiveShell, cell: Cell, program: Program) -> None:
         run = program.main(*cell.argv(), timeout=cell.value("--timeout"))
     except KernelFault as fault:
         show(main_cards.failure_card(program, str(fault)))
-        shown_already(fault, "main() failed, as shown above.")
+        show_as(fault, "main() failed, as shown above.")
         raise
     show(main_cards.card(run, program))
 

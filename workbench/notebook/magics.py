@@ -11,6 +11,7 @@ from IPython.core.magic import (
     no_var_expand,
 )
 
+from ..core.errors import show_as
 from . import flags
 
 _HELP = """Build an OpenCL or SYCL kernel, bind it to its name, and run it.
@@ -50,7 +51,12 @@ class KernelMagics(Magics):
 
         assert self.shell is not None
         text = None if cell is None else "\n" * self._lines_above_body() + cell
-        run_magic(self.shell, flags.parse(line), text, local_ns)
+        try:
+            run_magic(self.shell, flags.parse(line), text, local_ns)
+        except KeyboardInterrupt as interrupt:
+            if not hasattr(interrupt, "_render_traceback_"):
+                show_as(interrupt, "the cell was stopped.")
+            raise
 
     clkernel.__doc__ = _HELP + flags.help_text()
 

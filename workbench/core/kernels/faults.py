@@ -95,6 +95,10 @@ def stopped(
     return _fault([lines[0], _consequences(operands, process), lines[1]], process.output.take())
 
 
+def interrupted(name: str, operands: Sequence[Operand], process: Process) -> str:
+    return f"{name} was stopped. {_consequences(operands, process)}".strip()
+
+
 def unwritable(name: str, operand: Operand) -> ArgumentError:
     """For an operand that a kernel changed, but that cannot take the change."""
     written = label(operand)

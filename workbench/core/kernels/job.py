@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from time import perf_counter
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from ..errors import KernelFault, LaunchError
+from ..errors import KernelFault, LaunchError, show_as
 from ..runtime import activity
 from ..runtime.messages import Overrun, Refused, Step
 from ..runtime.process import Stopped
@@ -129,6 +129,8 @@ class Job:
 
     def _explained(self, error: BaseException) -> Exception | None:
         device = self.worker.device
+        if isinstance(error, KeyboardInterrupt):
+            show_as(error, faults.interrupted(self.name, self.operands, self.process))
         if isinstance(error, Overrun):
             return faults.overrun(self.name, error.damages, self.operands, self.process, self.worker.in_place)
         if isinstance(error, KernelFault):  # A SYCL host function threw.
