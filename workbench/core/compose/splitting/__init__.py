@@ -1,0 +1,1 @@
+"""`split`: one launch over several devices."""

@@ -1,0 +1,136 @@
+"""Shares from measured rates, chunks for work that is handed out, and whether splitting pays at all."""
+
+import collections
+import itertools
+import threading
+from collections.abc import Sequence
+
+# How far one run moves a device's cost. Less than all the way, or uneven work would make shares swing.
+RESPONSE = 0.6
+# A build or a first touch of memory can slow one run, so the least of this many counts.
+REMEMBERED = 3
+# A device that is left out is tried again after this many runs, or more if the try is dear.
+RETRY_RUNS = 16
+RETRY_BUDGET = 0.02
+# A split run cannot tell apart devices whose times alone are this close, so each gets a try.
+VAGUE_SECONDS = 1e-3
+
+
+class Pace:
+    """One device's time for a share of the range: `fixed + share * cost`, transfers included."""
+
+    def __init__(self) -> None:
+        self.cost = 0.0
+        self._fixed: collections.deque[float] = collections.deque(maxlen=REMEMBERED)
+
+    @property
+    def fixed(self) -> float:
+        return min(self._fixed, default=0.0)
+
+    def observe(self, share: float, variable: float, fixed: float) -> None:
+        cost = max(variable, 1e-9) / share
+        # The first run's small chunks cannot fill a GPU, so the second replaces what it measured.
+        self.cost = cost if len(self._fixed) < 2 else self.cost ** (1 - RESPONSE) * cost**RESPONSE
+        self._fixed.append(fixed)
+
+
+def balanced(paces: Sequence[Pace]) -> list[float]:
+    """Shares with which all end together. One whose fixed time alone is too long gets none."""
+    active = sorted((pace for pace in paces if pace.cost), key=lambda pace: pace.fixed)
+    if not active:
+        return [1 / len(paces)] * len(paces)
+    while True:
+        end = (1 + sum(pace.fixed / pace.cost for pace in active)) / sum(1 / pace.cost for pace in active)
+        if len(active) == 1 or end > active[-1].fixed:
+            return [(end - pace.fixed) / pace.cost if pace in active else 0.0 for pace in paces]
+        active.pop()
+
+
+def whole_steps(shares: Sequence[float], steps: int) -> list[range]:
+    """Consecutive parts of `steps` in about these proportions."""
+    total = sum(shares)
+    ends = [0, *(round(reached / total * steps) for reached in itertools.accumulate(shares))]
+    return list(itertools.starmap(range, itertools.pairwise(ends)))
+
+
+class Dealer:
+    """Hands out chunks that shrink towards the end, each in proportion to its device's rate so far."""
+
+    # The first chunk is small, since the device may turn out a hundred times slower than the others.
+    FIRST = 1 / 128
+    GROWTH = 4
+    # Of a device's fair share of the whole range, and of what is left.
+    MOST_OF_ALL, MOST_OF_REST = 1 / 8, 1 / 3
+    # A chunk takes at least this long, so that asking for it costs little.
+    LEAST_SECONDS = 1e-3
+
+    def __init__(self, steps: int, devices: int) -> None:
+        self._steps, self._next, self._lock = steps, 0, threading.Lock()
+        self._done, self._seconds = [0] * devices, [0.0] * devices
+        self.first = [self._take(steps * self.FIRST) for _ in range(devices)]
+
+    def _take(self, count: float) -> range:
+        part = range(self._next, min(self._next + max(round(count), 1), self._steps))
+        self._next = part.stop
+        return part
+
+    def after(self, device: int, part: range, seconds: float) -> range:
+        """The next chunk for a device that took so long over `part`. It is empty at the end."""
+        with self._lock:
+            self._done[device] += len(part)
+            self._seconds[device] += max(seconds, 1e-9)
+            rates = [
+                done / time if done else 0.0 for done, time in zip(self._done, self._seconds, strict=True)
+            ]
+            most = min(self._steps * self.MOST_OF_ALL, (self._steps - self._next) * self.MOST_OF_REST)
+            fair = max(most * rates[device] / sum(rates), min(rates[device] * self.LEAST_SECONDS, 2 * most))
+            return self._take(min(fair, len(part) * self.GROWTH))
+
+    def close(self) -> None:
+        with self._lock:
+            self._next = self._steps
+
+
+class Choice:
+    """Between splitting and one device alone, by their wall times. `alone` is that device's index, or None."""
+
+    def __init__(self) -> None:
+        self._split: collections.deque[float] = collections.deque(maxlen=REMEMBERED)
+        self._walls: dict[int, collections.deque[float]] = collections.defaultdict(
+            lambda: collections.deque(maxlen=REMEMBERED)
+        )
+        self._untried: list[int] = []
+        self._streak = 0
+        self.alone: int | None = None
+
+    def after_split(self, wall: float, predicted: Sequence[float]) -> None:
+        """`predicted` is each device's time alone, as far as this run tells."""
+        self._split.append(wall)
+        self._streak += 1
+        if self._streak % (4 * RETRY_RUNS) == 0:
+            self._walls.clear()
+        expected = [
+            min(walls) if len(walls := self._walls[n]) > 1 else min([*walls, guess])
+            for n, guess in enumerate(predicted)
+        ]
+        if min(expected) < min(self._split):
+            self.alone, self._streak = expected.index(min(expected)), 0
+            rivals = (n for n, guess in enumerate(predicted) if guess < min(predicted) + VAGUE_SECONDS)
+            self._untried = [n for n in rivals if n != self.alone]
+
+    def after_alone(self, wall: float) -> None:
+        assert self.alone is not None
+        self._walls[self.alone].append(wall)
+        self._streak += 1
+        if self._streak < 2:
+            return
+        if self._untried:
+            self.alone, self._streak = self._untried.pop(), 0
+        elif self._streak % REMEMBERED == 2:
+            alone, self.alone = min((min(walls), n) for n, walls in self._walls.items() if walls)
+            split = min(self._split)
+            if alone > split or (
+                self._streak >= RETRY_RUNS and self._streak * alone * RETRY_BUDGET > split - alone
+            ):
+                self.alone, self._streak = None, 0
+                self._split.clear()
