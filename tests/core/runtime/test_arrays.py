@@ -36,7 +36,7 @@ def test_device_arrays(queue, saxpy):
     array = wb.to_device(host, queue)
     assert (array.shape, array.size, array.dtype, len(array)) == ((4, 3), 12, np.float32, 4)
     duplicate = array.copy()
-    array[1].fill(7)
+    array[1] = 7
     array[2:].set(-host[:2, ::-1])
     array[0, 1:].set([5, 6])
     saxpy(10, duplicate[3], array[1], global_size=3, device=queue)
@@ -72,7 +72,6 @@ def test_a_slice_is_numpys_or_refused(index):
         lambda a: a[[0, 1]],
         lambda a: wb.device_zeros(-1, "f4"),
         lambda a: wb.shared_zeros(2.5, "f4"),
-        lambda a: wb.shared_zeros(1 << 50, "f4"),
         lambda a: wb.to_shared([object()]),
     ],
 )

@@ -15,6 +15,7 @@ from ..errors import ArgumentError, DeviceError, LaunchError
 from ..units import format_bytes
 from . import activity, copying, queues
 from .guards import GUARD
+from .host import require_room_for
 from .process import Process, Stopped
 from .segments import Array, block_ids
 from .shared import Shape, as_array, layout, numbers_as, segment_of
@@ -105,6 +106,10 @@ class DeviceArray:
             f"[{index!r}] is not a contiguous slice of a DeviceArray of shape {self.shape}. Index .get() instead."
         )
 
+    def __setitem__(self, index: Any, value: Any) -> None:
+        part = self[index]
+        (part.fill if np.isscalar(value) else part.set)(value)
+
     @property
     def whole(self) -> bool:
         """Whether it fills its allocation, as a slice need not."""
@@ -169,6 +174,7 @@ class DeviceArray:
     def get(self) -> Array:
         """A NumPy copy."""
         with self._operation("get") as process:
+            require_room_for(2 * self.nbytes, "Fetching the array")
             array = np.empty(self.shape, self.dtype)
             if self.size:
                 self._exchange(process, array, to_device=False)

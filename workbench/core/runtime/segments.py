@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import mmap
 import os
 import time
 import weakref
@@ -13,8 +14,8 @@ from numpy.typing import NDArray
 from ..errors import LaunchError
 from ..units import format_bytes
 from . import guards
-from .host import memory_limit
-from .mapping import map_file
+from .host import has_room_for, memory_limit, require_room_for
+from .mapping import libc, map_file
 
 Array = NDArray[Any]
 
@@ -83,6 +84,9 @@ class Pool:
                 self._idle.remove(segment)
                 self.idle_bytes -= room
                 return segment
+        if not has_room_for(room):
+            self.trim(0)
+            require_room_for(room, "A copy of an array")
         return Segment(room)
 
     def give(self, segments: list[Segment]) -> None:
@@ -93,10 +97,16 @@ class Pool:
             self._idle.append(segment)
             self.idle_bytes += segment.room
         while len(self._idle) > MOST_IDLE_SEGMENTS or (self.idle_bytes > self._limit and self._idle):
-            self.idle_bytes -= self._idle.pop(0).room
+            self._drop_oldest()
 
     def trim(self, idle_seconds: float) -> None:
         """Give back the segments that have been idle for so long."""
         cutoff = time.monotonic() - idle_seconds
-        self._idle = [segment for segment in self._idle if segment.idle_since > cutoff]
-        self.idle_bytes = sum(segment.room for segment in self._idle)
+        while self._idle and self._idle[0].idle_since <= cutoff:
+            self._drop_oldest()
+
+    def _drop_oldest(self) -> None:
+        segment = self._idle.pop(0)
+        self.idle_bytes -= segment.room
+        # This frees the pages now, though a worker maps them until its next request.
+        libc.madvise(segment.span.ctypes.data, segment.length, mmap.MADV_REMOVE)

@@ -2,6 +2,7 @@
 
 import math
 import operator
+import os
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,9 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from ..errors import ArgumentError
-from ..units import format_bytes
 from . import guards
-from .host import memory_limit
+from .host import require_room_for
 from .mapping import Pages
 from .segments import Array, Segment
 
@@ -90,11 +90,10 @@ def shared_zeros(shape: Shape, dtype: DTypeLike) -> Array:
     """A zeroed `ndarray` that needs no staging when passed whole."""
     lengths, element = layout(shape, dtype)
     size = math.prod(lengths) * element.itemsize
-    if size > memory_limit():
-        raise ArgumentError(
-            f"A shared array of {format_bytes(size)} does not fit in {format_bytes(memory_limit())} of memory."
-        )
+    require_room_for(size, "The shared array")
     segment = Segment(size)
+    # Taken now, so that the next check of free memory counts it.
+    os.posix_fallocate(segment.fd, 0, segment.length)
     segment.hold(lengths, element)
     pages = Pages(segment.span.ctypes.data + guards.GUARD, size, segment)
     return np.ndarray(lengths, element, np.asarray(pages))

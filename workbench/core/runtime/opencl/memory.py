@@ -15,6 +15,7 @@ from ...errors import LaunchError
 from ...units import format_bytes
 from .. import guards
 from ..guards import GUARD
+from ..host import require_room_for
 from ..mapping import Bytes, map_fenced
 from .context import Context
 
@@ -33,6 +34,8 @@ class OutOfMemory(LaunchError):
 
 def device_buffer(context: Context, size: int) -> cl.Buffer:
     """Device memory. NVIDIA allocates at first use, so it is touched here, where failing is harmless."""
+    if context.in_place:
+        require_room_for(size, "A copy of an array")
     try:
         buffer = cl.Buffer(context.cl_context, cl.mem_flags.READ_WRITE, size)
         _cl._enqueue_fill_buffer(context.queue, buffer, _ZERO, 0, 1).wait()
@@ -117,6 +120,7 @@ def host_block(context: Context, key: int, span: Bytes) -> Block:
 
 def device_block(context: Context, key: int, size: int) -> Block:
     if context.in_place:
+        require_room_for(size, "The device array")
         span = map_fenced(size + 2 * GUARD)
         guards.paint(span, size, key)
         return Block(context, key, span)
