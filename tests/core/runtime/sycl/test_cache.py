@@ -73,5 +73,5 @@ def test_the_least_recently_used_go_first_but_none_in_use(monkeypatch, limit, va
 def test_a_folder_that_cannot_be_written_names_the_fix(tmp_path, monkeypatch):
     (tmp_path / "file").touch()
     monkeypatch.setenv("WORKBENCH_CACHE", str(tmp_path / "file"))
-    with pytest.raises(BuildError, match="Set WORKBENCH_CACHE"):
+    with pytest.raises(BuildError, match="set WORKBENCH_CACHE"):
         get(1)

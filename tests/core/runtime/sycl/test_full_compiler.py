@@ -14,7 +14,7 @@ from workbench.core.runtime import queues
 from workbench.core.runtime.sycl import executable, full_build, toolchain
 from workbench.core.runtime.sycl.install import install
 
-pytestmark = pytest.mark.usefixtures("compiler")
+pytestmark = [pytest.mark.needs("sycl-compiler"), pytest.mark.usefixtures("compiler")]
 
 TEXTBOOK = """#include <fstream>
 #include <sycl/sycl.hpp>

@@ -98,7 +98,7 @@ def test_kernels_are_found_through_macros_templates_and_namespaces():
         template void power<2>(id<1>, T *, int);
         template void power<3>(id<1>, T *, int);
         """,
-        defines={"N": 5, "T": "float"},
+        defines={"N": 5, "T": "float", "call": 1, "dimensions": 2},
     )
     results = {}
     for name, k in program.kernels.items():

@@ -1,19 +1,22 @@
 """Build products on disk: bounded, shared between processes, and safe when a writer is killed.
 
-An entry is a folder with a lock file. Its writer holds the lock alone and writes a manifest last;
+An entry is a folder with a lock file. Its writer holds the lock alone and writes a manifest of checksums last;
 its users share the lock. The kernel frees a dead process's locks, so an unlocked folder without a
 manifest is debris, and an entry that is in use is never evicted.
 """
 
 import contextlib
 import fcntl
+import functools
 import hashlib
 import json
 import os
 import re
+import resource
 import shlex
 import shutil
 import time
+import zlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -23,17 +26,17 @@ from ...errors import BuildError
 from ..messages import BuildRequest
 
 # Part of every key. Raise it when the content of any kind of entry changes.
-_FORMAT = 1
+_FORMAT = 2
 # Room for a dozen sets of precompiled headers (up to 100 MB each) and a long tuning run.
 MAX_BYTES = 2 << 30
 MAX_ENTRIES = 4000
 # Eviction reads every manifest, so small entries trigger it only this often.
 _TRIM_SECONDS = 30
 _SMALL_BYTES = 256 << 10
-_LOCK, _MANIFEST = ".lock", ".manifest"
-# A folder in an entry where its users may keep a little of their own.
-NOTES = ".notes"
+_LOCK, _MANIFEST, _NOTES = ".lock", ".manifest", ".notes"
 _NAMES_A_FILE = re.compile(r"^(-i(system|quote|nclude|macros|dirafter)|-L|@)|\.(a|o|c|cc|cpp|cxx)$")
+
+Manifest = dict[str, list[int]]
 
 
 def root() -> Path:
@@ -53,20 +56,57 @@ def nonce(request: BuildRequest) -> bytes:
     return os.urandom(16) if reads_files or request.search_dirs else b""
 
 
-def _sizes(folder: Path) -> dict[str, int]:
-    files = (file for file in folder.iterdir() if file.name not in (_LOCK, _MANIFEST, NOTES))
-    return {file.name: file.stat().st_size for file in files}
+@functools.lru_cache(maxsize=64)
+def _remembered_checksum(file: Path, *version: int) -> int:
+    return zlib.crc32(file.read_bytes())
 
 
-def _manifest(folder: Path) -> dict[str, int] | None:
+def _contents(folder: Path) -> Manifest:
+    """Each file's size and checksum. A precompiled header is read only once while it stays untouched."""
+    found = {}
+    for parent, folders, names in os.walk(folder):
+        folders[:] = set(folders) - {_NOTES}
+        for file in (Path(parent, name) for name in names if name not in (_LOCK, _MANIFEST)):
+            status = file.stat()
+            checksum = (
+                _remembered_checksum if status.st_size > _SMALL_BYTES else _remembered_checksum.__wrapped__
+            )
+            found[str(file.relative_to(folder))] = [
+                status.st_size,
+                checksum(file, status.st_ino, status.st_ctime_ns),
+            ]
+    return found
+
+
+def _manifest(folder: Path) -> Manifest | None:
     try:
-        return dict(json.loads((folder / _MANIFEST).read_bytes()))
+        listed = json.loads((folder / _MANIFEST).read_bytes())
+        return {name: [int(size), int(checksum)] for name, (size, checksum) in dict(listed).items()}
     except (OSError, ValueError, TypeError):
         return None
 
 
 def _complete(folder: Path) -> bool:
-    return _manifest(folder) == _sizes(folder)
+    try:
+        return (listed := _manifest(folder)) is not None and listed == _contents(folder)
+    except OSError:
+        return False
+
+
+def _seal(folder: Path) -> Manifest:
+    (folder / _MANIFEST).write_text(json.dumps(listed := _contents(folder)))
+    return listed
+
+
+def _bytes(listed: Manifest | None) -> int:
+    return sum(size for size, _ in (listed or {}).values())
+
+
+def _unusable(error: OSError) -> BuildError:
+    return BuildError(
+        f"Cannot use {root()} for SYCL builds: {error.strerror}.\n"
+        "Make room there, or set WORKBENCH_CACHE to a folder that you can write to."
+    )
 
 
 @contextlib.contextmanager
@@ -79,10 +119,7 @@ def _locked(folder: Path, mode: int) -> Iterator[None]:
         except OSError as error:
             if isinstance(error, FileNotFoundError) and root().is_dir():
                 continue  # Evicted between the two calls.
-            raise BuildError(
-                f"Cannot use {root()} for SYCL builds: {error.strerror}.\n"
-                "Set WORKBENCH_CACHE to a folder that you can write to."
-            ) from error
+            raise _unusable(error) from error
         try:
             fcntl.flock(lock, mode)
             if os.fstat(lock).st_nlink:  # Else it was evicted while we waited.
@@ -117,6 +154,12 @@ def has(kind: str, key: object) -> bool:
     return _manifest(_folder(kind, key)) is not None
 
 
+def has_room(size: int) -> bool:
+    """Whether a file of this size can be written now."""
+    limit, _ = resource.getrlimit(resource.RLIMIT_FSIZE)
+    return shutil.disk_usage(root()).free >= size and not 0 <= limit < size
+
+
 @contextlib.contextmanager
 def entry(kind: str, key: object, make: Callable[[Path], object]) -> Iterator[Path]:
     """The folder for `key`, which `make(folder)` fills if nobody has yet. It stays while in use.
@@ -147,19 +190,31 @@ def _fill(folder: Path, make: Callable[[Path], object]) -> int:
     _empty(folder)
     try:
         make(folder)
-        sizes = _sizes(folder)
-        (folder / _MANIFEST).write_text(json.dumps(sizes))
-    except BaseException:
+        return _bytes(_seal(folder))
+    except BaseException as error:
         _remove(folder)
+        if isinstance(error, OSError):
+            raise _unusable(error) from error
         raise
-    return sum(sizes.values())
+
+
+@contextlib.contextmanager
+def notes(folder: Path) -> Iterator[Path]:
+    """A folder in an entry for a program's own small cache. It is emptied if it changed between uses."""
+    if not _complete(inner := folder / _NOTES):
+        shutil.rmtree(inner, ignore_errors=True)
+    yield inner
+    with contextlib.suppress(OSError):
+        _seal(inner)
 
 
 def _trim_if_due(added: int) -> None:
     marker = root() / ".trimmed"
-    if added > _SMALL_BYTES or not marker.exists() or time.time() - marker.stat().st_mtime > _TRIM_SECONDS:
+    with contextlib.suppress(OSError):
+        if added <= _SMALL_BYTES and marker.exists() and time.time() - marker.stat().st_mtime < _TRIM_SECONDS:
+            return
         marker.touch()
-        trim()
+    trim()
 
 
 def trim() -> None:
@@ -170,10 +225,10 @@ def trim() -> None:
             entries.append(((folder / _LOCK).stat().st_mtime, folder))
     total = 0
     for count, (_, folder) in enumerate(sorted(entries, reverse=True), 1):
-        sizes = _manifest(folder)
-        total += sum((sizes or {}).values())
+        listed = _manifest(folder)
+        total += _bytes(listed)
         over = total > MAX_BYTES or count > MAX_ENTRIES
-        if over or sizes is None:
-            with contextlib.suppress(BlockingIOError), _locked(folder, fcntl.LOCK_EX | fcntl.LOCK_NB):
+        if over or listed is None:
+            with contextlib.suppress(OSError, BuildError), _locked(folder, fcntl.LOCK_EX | fcntl.LOCK_NB):
                 if over or _manifest(folder) is None:
                     _remove(folder)

@@ -51,6 +51,13 @@ def user_file(request: BuildRequest, header: str | None) -> str:
     )
 
 
+def undefine_all(request: BuildRequest) -> str:
+    """Takes back the user's macros, since a `T` or a `value` would break the code that follows."""
+    defined = re.findall(r"^[ \t]*#[ \t]*define[ \t]+(\w+)", request.source.all_code(), re.MULTILINE)
+    names = dict.fromkeys([*defined, *(name.partition("(")[0] for name, _ in request.defines)])
+    return "".join(f"#undef {name}\n" for name in names)
+
+
 def kernel_name(function: Function, local: int) -> str:
     """The driver's name for an entry point. `local` has a bit for each plain pointer that gets local memory."""
     return f"__sycl_kernel_{function.name}_entry{local}"
@@ -100,6 +107,6 @@ def translation_unit(
     text = (
         f'{start}namespace workbench {{}}\n#pragma push_macro("{PROPERTY}")\n'
         f'#undef {PROPERTY}\n#define {PROPERTY}(...)\n{macros}#include "{SOURCE}"\n'
-        f'#pragma pop_macro("{PROPERTY}")\n#include "{GENERATED}"\n'
+        f'{undefine_all(request)}#pragma pop_macro("{PROPERTY}")\n#include "{GENERATED}"\n'
     )
     return text, files

@@ -106,7 +106,7 @@ def run(
         variables = {
             # The runtime then compiles an unchanged program's kernels only once.
             "SYCL_CACHE_PERSISTENT": "1",
-            "SYCL_CACHE_DIR": str(program.parent / cache.NOTES),
+            "SYCL_CACHE_DIR": str(stack.enter_context(cache.notes(program.parent))),
             **compiler.environment(device),
             "LD_PRELOAD": f"/proc/self/fd/{preload} {os.environ.get('LD_PRELOAD', '')}",
             "WORKBENCH_TRACE_FD": str(trace.fileno()),

@@ -1,6 +1,8 @@
 """Whole programs and libraries of host functions, through a full compiler and the disk cache."""
 
 import contextlib
+import errno
+import os
 import re
 import shlex
 import shutil
@@ -12,6 +14,7 @@ from ..messages import BuildRequest, BuildResult
 from ..source import INCLUDE
 from . import cache, host_compiler, icpx, logs, wheel
 from .declarations import tokens
+from .entry_points import undefine_all
 from .functions import Function
 from .steps import Step
 from .toolchain import Compiler
@@ -78,17 +81,10 @@ def _write_sources(request: FullRequest, scratch: Path) -> tuple[Path, bool]:
     start = "" if included else "#include <sycl/sycl.hpp>\n"
     (scratch / logs.GENERATED).write_text(_exports(request.functions), encoding="utf-8")
     (main := scratch / "workbench-main.cpp").write_text(
-        f'{start}#include "{logs.SOURCE}"\n{_hidden(request)}'
+        f'{start}#include "{logs.SOURCE}"\n{undefine_all(request)}'
         f'#include <workbench/host.hpp>\n#include "{logs.GENERATED}"\n'
     )
     return main, standard or not included
-
-
-def _hidden(request: FullRequest) -> str:
-    """Takes back the user's macros, since a `T` or an `N` would break our header."""
-    defined = re.findall(r"^[ \t]*#[ \t]*define[ \t]+(\w+)", request.source.all_code(), re.MULTILINE)
-    names = dict.fromkeys([*defined, *(name.partition("(")[0] for name, _ in request.defines)])
-    return "".join(f"#undef {name}\n" for name in names)
 
 
 def _make(request: FullRequest, folder: Path) -> None:
@@ -124,6 +120,8 @@ def _make(request: FullRequest, folder: Path) -> None:
         )
     log = log.replace(f"{scratch}/", "")
     if status:
+        if "No space left on device" in log:
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
         raise Failed(log)
     (folder / _LOG).write_text(log, encoding="utf-8")
     shutil.rmtree(scratch)

@@ -12,12 +12,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
+from ...errors import BuildError
 from . import cache, entry_points, host_compiler, logs, wheel
 from .declarations import Declaration, closing, declarations, outermost, tokens
 
 FULL = 3
 _LOCAL_MEMORY_TIER = 2
 _MACROS = "#"
+_END = "workbench_headers_end"
 _NUMBER_CLASSES, _NUMBER_TIER = frozenset(("vec", "marray", "half")), 1
 _INLINE_NAMESPACES = frozenset(("", "_V1", "_V2", "__cxx11"))
 _TYPE_KEYS = frozenset(("struct", "class", "union", "enum"))
@@ -76,7 +78,10 @@ def _preprocess(tier: int, *options: str) -> str:
     folders = [*include_options(tier), f"-I{system}/sycl/stl_wrappers", f"-I{system}"]
     # The headers' #error lines about this not being a SYCL compiler do not stop the preprocessor.
     arguments = ["-E", *options, *host_compiler.DEVICE_MACROS, *folders, "-xc++", "-"]
-    return host_compiler.run(arguments, f"#include <workbench/tier{tier}.hpp>").stdout
+    result = host_compiler.run(arguments, f"#include <workbench/tier{tier}.hpp>\n{_END};")
+    if _END not in result.stdout[-100:]:
+        raise BuildError(f"{host_compiler.path()} cannot read SYCL's headers:\n{result.stderr[-2000:]}")
+    return result.stdout
 
 
 def _declared(declaration: Declaration) -> Iterator[tuple[str, bool]]:

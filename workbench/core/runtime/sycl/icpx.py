@@ -14,6 +14,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ...errors import BuildError
+from ..host import usable_cores
 from . import cache, host_compiler, wheel
 from .steps import Step
 from .toolchain import Compiler
@@ -51,6 +52,12 @@ def _without(command: Command, names: Sequence[str]) -> Command:
     ]
 
 
+def _alone_on_one_core(step: Step) -> None:
+    """There a second pass beside it would gain nothing, and each takes half a gigabyte."""
+    if usable_cores() == 1:
+        step.join()
+
+
 def _key(compiler: Compiler, options: Sequence[str]) -> object:
     ours = (_OURS / "precompiled.hpp").read_bytes()
     return cache.stamp(compiler.path), cache.stamp(host_compiler.path()), list(options), str(_OURS), ours
@@ -68,18 +75,12 @@ def _precompiled(
         for name, step in zip(("device", "host"), plan, strict=False):
             kept = _without(step[:-1], _FOR_ONE_SOURCE + _INTEGRATION)
             kept = [word for word in kept if not word.startswith((_FOOTER, _HEADER, "-emit-"))]
-            emit = [
-                "-emit-pch",
-                "-fpch-instantiate-templates",
-                "-o",
-                f"{folder}/{name}.pch",
-                "-x",
-                "c++-header",
-            ]
-            steps.append(Step([*["nice"] * nice, *kept, *emit, str(header)], scratch))
-        # A failure is remembered too, as an entry without the files.
-        if any([step.wait()[0] for step in steps]):  # noqa: C419 - every step is waited for
-            (folder / "device.pch").unlink(missing_ok=True)
+            emit = ["-emit-pch", "-fpch-instantiate-templates", "-o", f"{folder}/{name}.pch"]
+            steps.append(Step([*["nice"] * nice, *kept, *emit, "-x", "c++-header", str(header)], scratch))
+            _alone_on_one_core(steps[-1])
+        for status, log in [step.wait() for step in steps]:
+            if status:
+                raise BuildError(f"{compiler.path} cannot precompile SYCL's headers:\n{log[:2000]}")
         shutil.rmtree(scratch)
 
     return cache.entry("precompiled", _key(compiler, options), make)
@@ -93,7 +94,7 @@ def precompile(compiler: Compiler, options: Sequence[str], nice: bool = False) -
 
 def _precompile_later(compiler: Compiler, options: Sequence[str]) -> None:
     def work() -> None:
-        with contextlib.suppress(BuildError, OSError):  # The next build does without them.
+        with contextlib.suppress(BuildError):  # The next build does without them, and tries again.
             precompile(compiler, options, nice=True)
 
     threading.Thread(target=work, name="workbench-precompile", daemon=True).start()
@@ -151,6 +152,7 @@ def _replay(plan: list[Command], headers: Path | None, scratch: Path, folder: st
         stack.callback(fifo.unlink)
         device_pass = start(device)
         footer.write_bytes(_read_footer(pipe, device_pass))
+        _alone_on_one_core(device_pass)
         host_pass = start(host)
         status, log = device_pass.wait()
         for command in (*device_link, host, link):

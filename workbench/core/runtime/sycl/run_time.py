@@ -18,6 +18,8 @@ from .functions import Function
 
 # These would hide the warning that carries the signatures.
 _SILENCERS = ("-w", "--no-warnings")
+# Twice the size of the full header, precompiled.
+_PRECOMPILED_BYTES = 80 << 20
 _SPIR_V = b"\x03\x02\x23\x07"
 
 
@@ -61,12 +63,14 @@ def compile_in_tier(
             bridge.compile_source(queue, text, files, [*options, f"--persistent-auto-pch={folder}"])
         )
 
-    # The first build for these options leaves the precompiled header in the folder.
-    with cache.entry(
-        "prelude", (prelude, options, wheel.runtime(), wheel.own_files((".hpp",))), run
-    ) as folder:
-        if not results:
-            run(folder)
+    key = (prelude, options, wheel.runtime(), wheel.own_files((".hpp",)))
+    if cache.has("prelude", key) or cache.has_room(_PRECOMPILED_BYTES):
+        # The first build for these options leaves the precompiled header in the folder.
+        with cache.entry("prelude", key, run) as folder:
+            if not results:
+                run(folder)
+    else:  # The compiler ends the process if it cannot finish writing one.
+        results.append(bridge.compile_source(queue, text, files, options))
     return Compiled(*results[0], kernels)
 
 

@@ -2,7 +2,6 @@
 
 import os
 import subprocess
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -14,7 +13,7 @@ class Step:
     """A command that has started. It is killed if this object goes first."""
 
     def __init__(self, command: Sequence[str], scratch: Path, folder: str | None = None) -> None:
-        self._log = tempfile.TemporaryFile(dir=scratch)  # noqa: SIM115 - `wait` closes it
+        self._log = open(os.memfd_create("log"), "w+b")  # noqa: SIM115 - `wait` closes it
         variables = os.environ | {"TMPDIR": str(scratch), "LC_ALL": "C"}
         try:
             self._child = Child(
@@ -26,6 +25,9 @@ class Step:
 
     def running(self) -> bool:
         return self._child.poll() is None
+
+    def join(self) -> None:
+        self._child.wait()
 
     def wait(self) -> tuple[int, str]:
         """The exit status and the output."""
