@@ -30,10 +30,10 @@ def rows(device: Device) -> Iterator[Row]:
     if clpeak is None:
         raise SystemExit("This benchmark needs clpeak, as from `apt install clpeak`.")
     # Both start from nothing: a new process, and a build.
+    queues.resolve(device).worker.stop()
     start = time.perf_counter()
-    with queues.disposable(device) as queue:
-        ours = peaks(queue, refresh=True)
-        middle = time.perf_counter()
+    ours = peaks(device, refresh=True)
+    middle = time.perf_counter()
     command = [clpeak, "-p", "0", "-d", str(device.index), *(f"--{test}" for test in TESTS)]
     output = subprocess.run(
         command, env=drivers.environment(device), capture_output=True, text=True, check=True

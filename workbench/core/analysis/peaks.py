@@ -19,10 +19,10 @@ from ..devices.model import Device
 from ..errors import DeviceError
 from ..runtime import host, queues
 from ..runtime.device_array import largest_array
+from ..runtime.lending import borrowed
 from ..runtime.process import Stopped
 from ..units import format_bytes, format_seconds, plural
 from .rates import format_rate
-from .risk import expendable
 
 if TYPE_CHECKING:
     from ..runtime.engine import Engine
@@ -174,14 +174,13 @@ def peaks(
 
     They are measured once for each device and driver, and again with `refresh`.
     """
-    queue = queues.resolve(device)
-    found = queue.device
+    found = queues.resolve(device).device
     if found.simulator:
         raise DeviceError(f"{found.name} is a simulator, whose speed means nothing.\nChoose a CPU or a GPU.")
     if not refresh and (stored := _stored(found)):
         return stored
     start, size = perf_counter(), _data_size(found)
-    with expendable(queue) as target, target.worker.lock:
+    with borrowed(found) as target, target.worker.lock:
         try:
             figures = target.worker.process().request("apply", _measure, size, timeout=timeout)
         except Stopped as stopped:

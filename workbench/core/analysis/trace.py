@@ -15,12 +15,12 @@ from ..devices.model import Device
 from ..errors import BuildError, DeviceError, LaunchError
 from ..kernels import job
 from ..kernels.launch import Launch, Sequence
+from ..runtime.lending import borrowed
 from ..runtime.messages import BuildRequest, Range
 from ..units import format_seconds, plural
 from .instrument import instrumented
 from .occupancy import modelled
 from .residency.vendors import compute_capability
-from .risk import expendable
 
 if TYPE_CHECKING:
     from ..runtime.loaded import Loaded
@@ -171,7 +171,7 @@ class Trace:
 
     @staticmethod
     def sample() -> "Trace":
-        """A trace recorded on an NVIDIA H100, to study without a GPU."""
+        """A tiled 768 × 768 matrix product, recorded on an NVIDIA H100, to study without a GPU."""
         return Trace.from_json(Path(__file__).with_name("samples") / "h100_trace.json")
 
     def __repr__(self) -> str:
@@ -217,7 +217,7 @@ def trace(launch: Launch, *, timeout: float | None = None) -> Trace:
     if is_gpu and (registers := modelled(launch).registers) and "maxrregcount" not in options:
         options += f" -cl-nv-maxrregcount={min(-(-registers // _REGISTER_STEP) * _REGISTER_STEP, 255)}"
     request = dataclasses.replace(request, source=instrumented(request.source, launch.name), options=options)
-    with expendable(launch.queue) as queue, job.on_copies(launch.replace(device=queue)) as staged:
+    with borrowed(device) as queue, job.on_copies(launch.replace(device=queue)) as staged:
         if not staged.steps:
             raise LaunchError(
                 f"The range or the arrays of {launch.name} are empty, so there is nothing to trace."
