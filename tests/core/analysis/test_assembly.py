@@ -12,7 +12,7 @@ __kernel void root_less(__global int *x) { x[get_global_id(0)] ^= 0x5eed5eed; }
 """
 
 
-@pytest.mark.parametrize("device", ["intel", "pocl"])
+@pytest.mark.parametrize("device", ["intel", pytest.param("pocl", marks=pytest.mark.needs("pocl"))])
 def test_a_listing_is_of_its_own_kernel(device):
     program = wb.build(SOURCE)
     root, other = (assembly(program[name], device=device) for name in ("root", "root_less"))

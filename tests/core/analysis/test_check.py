@@ -87,6 +87,8 @@ def test_uninitialized(checked, body):
     "body",
     [
         "y[0] = 7;",
+        "typedef struct { char c; float3 v; } S; S s; s.c = 1; s.v = 2; if (!i) *(__global S *)x = s;",
+        "for (int d = 0; d < 3; d++) if (get_global_size(d) != (d ? 1 : 64) || get_group_id(d) > 3) y[-1] = 0;",
         "atomic_add(y, i); atomic_cmpxchg(y + 1, 0, i); atomic_max(y + 2, i);",
         "__local float t[16]; t[l] = x[i]; barrier(CLK_LOCAL_MEM_FENCE); x[i] = t[15 - l];",
         "__local int n; if (!l) n = 0; barrier(CLK_LOCAL_MEM_FENCE); atomic_inc(&n);"
@@ -210,3 +212,27 @@ def test_a_sycl_kernel_is_plainly_unchecked():
     report = check(twice.bind(np.ones(8, "i4"), global_size=8))
     assert report.verdict == "unchecked" and not report.clean and "SYCL" in report.gaps[0]
     assert wb.plot(report).png().startswith(b"\x89PNG")
+
+
+def test_an_atomic_add_for_floats_is_no_race_but_a_plain_read_of_a_counter_is(checked):
+    retry = """volatile __global int *p = y; int old;
+        do { old = *p; } while (atomic_cmpxchg(p, old, as_int(as_float(old) + x[i])) != old);"""
+    assert checked(retry).clean
+    found = only(checked("atomic_inc(y);\nx[i] = y[0];"))
+    assert (found.kind, found.line, found.other_line) == ("race", 2, 3)
+
+
+def test_findings_do_not_depend_on_earlier_checks_or_the_users_oclgrind_settings(python):
+    script = """
+        import numpy as np, workbench as wb
+        k = wb.build("__kernel void k(__global int *y, int n) { while (n--) y[-(get_group_id(0) == 1)] = 1; }")["k"]
+        for n in (60_000, 1, 1):
+            report = wb.check(k.bind(np.ones(1, "i4"), n, global_size=3, local_size=1), timeout=60)
+            print(len(report.findings), report.complete)"""
+    assert python(script, OCLGRIND_QUICK="1").split() == ["1", "False", "1", "True", "1", "True"]
+
+
+@pytest.mark.parametrize("version", ["1.2", "2.0", "3.0"])
+def test_every_version_of_the_language(kernel, version):
+    double = kernel(f"{HEAD} x[i] *= 2.1; }}", options=f"-cl-std=CL{version}", device="intel")
+    assert check(double.bind(np.ones(8, "f4"), np.ones(1, "i4"), global_size=8)).clean

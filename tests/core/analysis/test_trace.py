@@ -35,7 +35,14 @@ BUSY = """__kernel void busy(__global float *x, __local float *tile) {
 }"""
 
 
-@pytest.mark.parametrize("device", ["intel", "pocl", pytest.param("nvidia-gpu", marks=pytest.mark.gpu)])
+@pytest.mark.parametrize(
+    "device",
+    [
+        "intel",
+        pytest.param("pocl", marks=pytest.mark.needs("pocl")),
+        pytest.param("nvidia-gpu", marks=pytest.mark.gpu),
+    ],
+)
 def test_each_work_group_is_timed_with_early_returns_and_local_memory(kernel, device):
     x = np.ones(33 * 32, "f4")
     found = trace(kernel(UNEVEN, device=device).bind(x, 100_000, global_size=(128, 8)))
@@ -78,6 +85,7 @@ def test_figures_from_known_times():
 def test_the_recorded_h100_trace(tmp_path):
     found = Trace.sample()
     assert "H100" in found.device.name and "recorded" in repr(found) and "recorded" in card(found).text
+    assert found.peak_per_unit == found.groups_per_unit == 8
     assert len(set(found.units)) == found.device.compute_units
     (path := tmp_path / "t.json").write_text(found.to_json(), encoding="utf-8-sig")
     assert Trace.from_json(path).to_json() == found.to_json()

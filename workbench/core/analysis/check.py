@@ -27,7 +27,6 @@ SAMPLE_SHARE = 0.3
 AFTER_FINDINGS_SECONDS = 2.0
 # A sample is at most this many times the one before.
 GROWTH = 16
-MOST_MESSAGES = 50_000
 # Oclgrind's race detector keeps this many bytes for each byte of the arrays.
 RACE_BYTES = 48
 MOST_RACE_MEMORY = 2 << 30
@@ -128,8 +127,7 @@ class _Checker:
             "OCLGRIND_DATA_RACES": str(int(races)),
             "OCLGRIND_UNINITIALIZED": str(int(uninitialized)),
             # The optimizer would remove the very mistakes that are looked for.
-            "OCLGRIND_BUILD_OPTIONS": "-cl-opt-disable",
-            "OCLGRIND_MAX_ERRORS": str(MOST_MESSAGES),
+            "OCLGRIND_BUILD_OPTIONS": f"{simulator.BUILD_OPTIONS} -cl-opt-disable",
         }
 
     def _first_races(self, simulation: Simulation, index: int) -> str:
@@ -192,14 +190,15 @@ class _Checker:
             )
         messages = list(oclgrind_log.parse(result.log))
         if messages and messages[-1].headline.startswith("Oclgrind:"):
-            self.gaps[f"Oclgrind stopped reporting after {MOST_MESSAGES:,} messages."] = None
+            self.gaps[f"Oclgrind stopped reporting after {simulator.MOST_MESSAGES:,} messages."] = None
             messages.pop()
-        for finding in Reader(simulation.job, index, groups, result.operands).findings(messages):
+        findings = Reader(simulation.job, index, groups, result.operands).findings(messages)
+        for finding in findings:
             lines = frozenset((finding.line, finding.other_line))
             key = (finding.kind, finding.kernel, finding.diagnostic.file, lines, finding.argument)
             if key not in self.findings or finding.count > self.findings[key].count:
                 self.findings[key] = finding
-        return bool(messages)
+        return bool(findings)
 
     def causes(self) -> list[Finding]:
         """Local memory that is read too early looks uninitialized too, to a pass that is blind to races."""
@@ -231,6 +230,8 @@ def check(launch: Runnable, *, timeout: float | None = None) -> Report:
     except simulator.Unsupported as error:
         checker.gaps = {str(error): None}
         checker.groups *= bool(checker.checked)
-    order = sorted(checker.causes(), key=lambda f: (f.diagnostic.file or "", f.line or 0))
+    order = sorted(
+        checker.causes(), key=lambda f: (f.diagnostic.file or "", f.line or 0, f.diagnostic.column or 0)
+    )
     seconds = perf_counter() - start
     return Report(launch.name, tuple(order), checker.checked, checker.groups, tuple(checker.gaps), seconds)

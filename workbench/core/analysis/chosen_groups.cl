@@ -19,9 +19,9 @@ size_t wb_global_linear_id(void) {
 }
 
 // A call is slow to simulate, but only a constant may be evaluated several times.
-#define get_num_groups(d) (__builtin_constant_p(d) ? WB_NUM_GROUPS(d) : wb_num_groups(d))
-#define get_global_offset(d) (__builtin_constant_p(d) ? WB_OFFSET(d) : wb_offset(d))
-#define get_group_id(d) (__builtin_constant_p(d) ? WB_GROUP_ID(d) : wb_group_id(d))
-#define get_global_id(d) (__builtin_constant_p(d) ? WB_GLOBAL_ID(d) : wb_global_id(d))
-#define get_global_size(d) (__builtin_constant_p(d) ? WB_GLOBAL_SIZE(d) : wb_global_size(d))
+#define get_num_groups(d) __builtin_choose_expr(__builtin_constant_p(d), WB_NUM_GROUPS(d), wb_num_groups(d))
+#define get_global_offset(d) __builtin_choose_expr(__builtin_constant_p(d), WB_OFFSET(d), wb_offset(d))
+#define get_group_id(d) __builtin_choose_expr(__builtin_constant_p(d), WB_GROUP_ID(d), wb_group_id(d))
+#define get_global_id(d) __builtin_choose_expr(__builtin_constant_p(d), WB_GLOBAL_ID(d), wb_global_id(d))
+#define get_global_size(d) __builtin_choose_expr(__builtin_constant_p(d), WB_GLOBAL_SIZE(d), wb_global_size(d))
 #define get_global_linear_id() wb_global_linear_id()

@@ -20,7 +20,7 @@ TIMEOUT_SECONDS = 60.0
 GROWTH = 64
 # One work-group says little of uneven work, so these many are worth going past the aim.
 FEWEST = 4
-_VARIABLES = {"OCLGRIND_INST_COUNTS": "1", "OCLGRIND_MAX_ERRORS": "10"}
+_VARIABLES = {"OCLGRIND_INST_COUNTS": "1"}
 # The counts share standard output with the kernel.
 _NO_PRINTF = "#define printf(...) 0\n"
 

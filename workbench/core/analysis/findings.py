@@ -35,6 +35,7 @@ FIXES: dict[Kind, str] = {
     "other": "",
 }
 _STATIC_INDEX = re.compile(r"Index \((-?\d+)\) exceeds static array size \((\d+)\)")
+_THREE_VECTOR = re.compile(r"\b(?:u?(?:char|short|int|long)|half|float|double)3\b")
 _REACHED = re.compile(r"Only (\d+) out of (\d+)")
 _SUBSCRIPTS = r"(?:\s*\[(?:[^\[\]]|\[[^\[\]]*\])*\])+"
 # The compiler places a load at the array's name, and a store at the operator that follows the subscripts.
@@ -86,6 +87,17 @@ def _id(ids: Range) -> str:
     return str(ids[0] if len(ids) == 1 else ids)
 
 
+def _writing(place: Place) -> int:
+    """Atomics and copies, which do both, rank between loads and stores."""
+    return place.stores - place.loads
+
+
+def _is_retry_loop(message: Message) -> bool:
+    """A plain read before a compare-and-swap is how atomics are made for floats: a stale value is retried."""
+    swaps = any("cmpxchg" in place.instruction for place in message.places)
+    return swaps and any(place.loads for place in message.places)
+
+
 class Reader:
     """Reads the messages of one simulated launch. `operands` are the job's, in Oclgrind's order."""
 
@@ -101,10 +113,12 @@ class Reader:
             if type(argument) is int:
                 uses = self._buffers.setdefault(operands.index(argument) + 1, [])
                 uses.append((parameter, job.operands[argument].size))
+        self._has_three_vectors = bool(_THREE_VECTOR.search(source.all_code()))
         self._array_at = functools.cache(self._find_array)
 
     def findings(self, messages: Iterable[Message]) -> list[Finding]:
         kinds = [(next(k for k, words in _KINDS.items() if words.match(m.headline)), m) for m in messages]
+        kinds = [(kind, message) for kind, message in kinds if not _is_retry_loop(message)]
         # A read that is out of bounds or comes too early gives an uninitialized value as a mere consequence.
         spoiled = {
             message.group
@@ -116,7 +130,7 @@ class Reader:
         indexed = {(m.places, m.work_items) for _, m in kinds if _STATIC_INDEX.match(m.headline)}
         folded: dict[object, list[Message]] = {}
         for kind, message in kinds:
-            if kind == "uninitialized" and message.group in spoiled:
+            if kind == "uninitialized" and (message.group in spoiled or self._may_be_padding(message)):
                 continue
             if message.headline.startswith("Invalid") and (message.places, message.work_items) in indexed:
                 continue
@@ -124,6 +138,10 @@ class Reader:
             name = self._target(message).name if kind != "uninitialized" else None
             folded.setdefault((kind, lines, name), []).append(message)
         return [self._finding(key[0], group) for key, group in folded.items()]  # type: ignore[index]
+
+    def _may_be_padding(self, message: Message) -> bool:
+        """When a struct is copied, Oclgrind takes the unused fourth lane of a three-vector for a value."""
+        return self._has_three_vectors and any("llvm.memcpy" in place.instruction for place in message.places)
 
     def _find_array(self, place: Place) -> str | None:
         if place.file not in self._files:
@@ -167,7 +185,7 @@ class Reader:
         items = [self._groups.global_id(item) for item in first.work_items]
         places, target = list(first.places), self._target(first)
         # A race is shown at its write.
-        if kind == "race" and len(places) == len(items) == 2 and places[1].stores >= places[0].stores:
+        if kind == "race" and len(places) == len(items) == 2 and _writing(places[1]) >= _writing(places[0]):
             places.reverse()
             items.reverse()
         count = len({item for message in messages for item in message.work_items})

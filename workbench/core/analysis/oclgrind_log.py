@@ -29,6 +29,10 @@ class Place(NamedTuple):
         return self.instruction.startswith("store ") or "vstore" in self.instruction
 
     @property
+    def loads(self) -> bool:
+        return "= load " in self.instruction or "vload" in self.instruction
+
+    @property
     def accessed_bytes(self) -> int | None:
         match = _ACCESSED_TYPE.search(self.instruction)
         if match is None or match[2] not in _BYTES:

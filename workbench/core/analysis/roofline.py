@@ -100,7 +100,7 @@ class Point:
         if self.seconds < SHORT * self.peaks.round_trip:
             return f"{name} lasts only {format_seconds(self.seconds)}, too short to reach a roof. Give it more data."
         causes = (
-            "scattered accesses, too few work-items or integer work"
+            "scattered accesses, too few work-items, barriers or integer work"
             if is_memory
             else "operations that wait for each other, costly functions, divergence or low occupancy"
         )

@@ -5,6 +5,7 @@ import dataclasses
 import functools
 import math
 import os
+import weakref
 from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -32,6 +33,16 @@ _WORK_ITEMS = 1 << 16
 DEFAULT_WORK_ITEMS = 64
 # The ids of chosen work-groups are compiled into the kernel.
 MOST_CHOSEN = 16384
+# Oclgrind falls silent after this many messages in one process, so one that has logged a few percent of
+# that, in characters, is replaced.
+MOST_MESSAGES = 50_000
+_MOST_LOGGED = 1 << 19
+# Without these, Oclgrind's own settings for OpenCL C 3.0 contradict each other.
+BUILD_OPTIONS = (
+    "-cl-ext=+__opencl_c_images,+__opencl_c_3d_image_writes,+__opencl_c_read_write_images,+__opencl_c_fp64"
+)
+
+_logged: "weakref.WeakKeyDictionary[object, int]" = weakref.WeakKeyDictionary()
 
 
 class Unsupported(Exception):
@@ -65,6 +76,9 @@ def _queue_on(device: Device) -> Queue:
     variables = {f"OCLGRIND_{kind}_MEM_SIZE": str(_MEMORY) for kind in ("GLOBAL", "CONSTANT", "LOCAL")}
     # Instruction counts are printed with the locale's separators.
     variables |= {"OCLGRIND_MAX_WGSIZE": str(_WORK_ITEMS), "LC_ALL": "C"}
+    # Set for another use of Oclgrind, these would change what is checked.
+    variables |= {f"OCLGRIND_{mode}": "0" for mode in ("QUICK", "INTERACTIVE", "UNIFORM_WRITES")}
+    variables |= {"OCLGRIND_MAX_ERRORS": str(MOST_MESSAGES), "OCLGRIND_BUILD_OPTIONS": BUILD_OPTIONS}
     # Huge pages make the race detector's records several times quicker to set up.
     variables["GLIBC_TUNABLES"] = "glibc.malloc.hugetlb=1"
     variables["OCLGRIND_NUM_THREADS"] = str(host.usable_cores())
@@ -108,7 +122,6 @@ class Simulation:
 
     def __init__(self, staged: job.Job, log: int) -> None:
         self.job, self._log = staged, log
-        self.logged = False
 
     def groups(self, index: int) -> ChosenGroups:
         """All the work-groups of a step."""
@@ -154,10 +167,14 @@ class Simulation:
             seconds = None
         except Stopped as error:
             raise Crashed(f"Oclgrind failed on {step[1]}: {error}.") from None
-        except (BuildError, LaunchError, Refused) as error:
+        except BuildError as error:
+            raise Crashed(
+                f"Oclgrind failed on {step[1]}: {error.diagnostics[0].message if error.diagnostics else error}."
+            ) from None
+        except (LaunchError, Refused) as error:
             raise Unsupported(f"Oclgrind cannot run {step[1]}: {str(error).splitlines()[0]}.") from None
         log = os.pread(self._log, os.fstat(self._log).st_size, 0).decode(errors="replace")
-        self.logged |= bool(log)
+        _logged[staged.process] = _logged.get(staged.process, 0) + len(log)
         return Pass(seconds, log, staged.process.output.take(), operands)
 
 
@@ -209,13 +226,11 @@ def simulation(runnable: Runnable) -> Iterator[Simulation]:
         except BuildError as error:
             reason = str(error).splitlines()[0]
             if "CL_INVALID_KERNEL_NAME" in reason:
-                reason = "its program calls a function that Oclgrind lacks, as those for sub-groups"
+                reason = "its program calls a function that Oclgrind lacks, such as one for sub-groups or C11 atomics"
             raise Unsupported(f"Oclgrind cannot build {runnable.name}: {reason.rstrip('.')}.") from None
         stack.callback(os.close, log := os.memfd_create("oclgrind-log"))
-        session = Simulation(staged, log)
         try:
-            yield session
+            yield Simulation(staged, log)
         finally:
-            # Oclgrind's limit on messages counts those of the whole process.
-            if session.logged:
+            if _logged.get(staged.process, 0) > _MOST_LOGGED:
                 target.worker.stop()

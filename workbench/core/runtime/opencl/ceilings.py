@@ -118,17 +118,22 @@ class _Meter:
         return statistics.median(waits), statistics.median(trips)
 
 
+def _sweep(meter: _Meter) -> dict[str, float]:
+    meter.timer("scramble", meter.size // 4, meter.local)()
+    rates = {"read_bandwidth": meter.bandwidth("read", 1), "update_bandwidth": meter.bandwidth("update", 2)}
+    rates["to_device"], rates["from_device"] = meter.transfers()
+    rates["flops"] = meter.flops(np.float32, "float", meter.width)
+    if meter.context.device.fp64:
+        rates["flops64"] = meter.flops(np.float64, "double", meter.width // 2)
+    return rates
+
+
 def measure(context: Context, size: int) -> dict[str, float | None]:
     """The figures of `Peaks`, with bandwidth measured over `size` bytes."""
     meter = _Meter(context, size)
-    meter.timer("scramble", size // 4, meter.local)()
-    figures: dict[str, float | None] = {
-        "read_bandwidth": meter.bandwidth("read", 1),
-        "update_bandwidth": meter.bandwidth("update", 2),
-    }
-    figures["to_device"], figures["from_device"] = meter.transfers()
-    figures["flops"] = meter.flops(np.float32, "float", meter.width)
-    figures["flops64"] = meter.flops(np.float64, "double", meter.width // 2) if context.device.fp64 else None
+    # A CPU is shared, and a second sweep a little later escapes a passing disturbance.
+    sweeps = [_sweep(meter) for _ in range(2 if meter.is_cpu else 1)]
+    figures: dict[str, float | None] = {name: max(sweep[name] for sweep in sweeps) for name in sweeps[0]}
     figures["latency"], figures["round_trip"] = meter.latencies()
-    figures["cores_used"] = min(meter.cores_used) if meter.is_cpu else None
-    return figures
+    cores_used = statistics.median(meter.cores_used) if meter.is_cpu else None
+    return {"flops64": None, "cores_used": cores_used, **figures}

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from pyopencl import _cl
 
-from ...errors import BuildError
+from ...errors import BuildError, LaunchError
 from ..backend import Operand
 from ..engine import Engine
 from ..guards import GUARD
@@ -79,7 +79,11 @@ def simulate(
     and `rewrite` changes the program's LLVM text.
     """
     _, name, arguments, *ranges = step
+    # Without its log, Oclgrind would seem to find nothing.
+    if not os.access(log := variables["OCLGRIND_LOG"], os.W_OK):
+        raise LaunchError(f"it cannot write its log to {log}")
     # Oclgrind reads them when it makes a context and when it builds.
+    before = dict(os.environ)
     os.environ.update(variables)
     try:
         context = Context(engine.context.device, True)
@@ -90,8 +94,8 @@ def simulate(
             program = _from_llvm(context, rewrite(_llvm_text(context, request, preamble)))
         kernel = kernel_of(context, program, name)
     finally:
-        for variable in variables:
-            del os.environ[variable]
+        os.environ.clear()
+        os.environ.update(before)
     start = time.perf_counter()
     kernel.enqueue([operands[a] if type(a) is int else a for a in arguments], *ranges)  # type: ignore[arg-type,misc]
     context.finish()
