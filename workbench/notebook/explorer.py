@@ -1,10 +1,15 @@
 """The device explorer as a widget."""
 
+import dis
+import sys
 from pathlib import Path
+from types import FrameType
 from typing import Any
 
 import anywidget
 import traitlets
+from IPython.core.getipython import get_ipython
+from IPython.display import display
 
 from workbench.core.devices.model import Topology
 from workbench.notebook import stand_in
@@ -21,12 +26,13 @@ class Explorer(anywidget.AnyWidget):
     _css = (_STATIC / "explorer.css").read_text(encoding="utf-8")
     # The view draws this before any round trip, which a busy or absent kernel would not answer.
     initial = traitlets.Dict().tag(sync=True)
+    feed = traitlets.Unicode().tag(sync=True)
     _feed: Feed | None = None
 
     def __init__(self, topology: Topology | None = None) -> None:
         self._feed = feed = Feed(self.send, topology)
         # Without a width it would shrink to nothing in an HBox.
-        super().__init__(initial=feed.overview(), layout={"width": "100%"})
+        super().__init__(initial=feed.overview(), feed=feed.name, layout={"width": "100%"})
         self.on_msg(lambda _widget, message, _buffers: feed.receive(message))
 
     @property
@@ -52,6 +58,17 @@ class Explorer(anywidget.AnyWidget):
         stand_in.publish(*self._repr_mimebundle_())
 
 
+def _discards_result(caller: FrameType) -> bool:
+    following = (each for each in dis.get_instructions(caller.f_code) if each.offset > caller.f_lasti)
+    return next(following).opname == "POP_TOP"
+
+
 def explorer(topology: Topology | None = None) -> Explorer:
-    """A live tree of this machine's devices, or of another topology. Clicking a device chooses the queue."""
-    return Explorer(topology)
+    """A live tree of this machine's devices, or of another topology. Clicking a device chooses the queue.
+
+    A call whose result is not used shows the tree at once, also in the middle of a cell.
+    """
+    widget = Explorer(topology)
+    if get_ipython() is not None and _discards_result(sys._getframe(1)):
+        display(widget)
+    return widget

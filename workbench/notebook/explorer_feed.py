@@ -6,6 +6,8 @@ when removed; also "use", "partition" and "refresh". The feed sends "topology", 
 
 import re
 import threading
+import uuid
+import weakref
 from collections.abc import Callable
 
 from workbench.core.devices.model import Device, Topology
@@ -15,6 +17,8 @@ from workbench.notebook import cell_boundary
 from workbench.notebook.explorer_audience import Audience
 from workbench.notebook.explorer_content import Json, describe
 from workbench.notebook.explorer_state import LiveState
+
+_feeds: "weakref.WeakValueDictionary[str, Feed]" = weakref.WeakValueDictionary()
 
 
 class Feed:
@@ -26,6 +30,8 @@ class Feed:
                 f"The explorer shows a Topology, not a {type(topology).__name__}.\n"
                 "Pass nothing for this machine, wb.Topology.from_json(text) or wb.Topology.sample()."
             )
+        self.name = uuid.uuid4().hex
+        _feeds[self.name] = self
         self._send = send
         self._given = topology
         self._lock = threading.RLock()
@@ -50,6 +56,10 @@ class Feed:
         """Act on a view's message. Whatever may take long runs on another thread."""
         view = str(message.get("view"))
         match message:
+            case {"type": "relay", "feed": str(name), "message": dict(inner)}:
+                # The JupyterLab extension carries a widget's clicks past running cells.
+                if feed := _feeds.get(name):
+                    feed.receive(inner)
             case {"type": "hello"}:
                 self._audience.watches(view)
                 self._in_background(self._send_overview)

@@ -433,6 +433,10 @@ export default {
   render({ model, el }) {
     const transport = {
       send(message) {
+        // A widget's messages wait behind every queued cell. The JupyterLab extension has a line that does not.
+        const detail = { type: "relay", feed: model.get("feed"), message };
+        const relay = new CustomEvent("workbench-explorer", { detail, bubbles: true, cancelable: true });
+        if (["use", "partition", "refresh"].includes(message.type) && !el.dispatchEvent(relay)) return;
         try {
           model.send(message);
         } catch (error) {
