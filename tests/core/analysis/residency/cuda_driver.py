@@ -90,7 +90,7 @@ def disagreements(recorded, source):
         ours = wb.occupancy(launch)
         if (ours.groups_per_unit, ours.registers) != (groups, kernel["registers"]):
             found.append(
-                (kernel["name"], kernel["cap"], given, size, groups, kernel["registers"], ours.placement)
+                (kernel["name"], kernel["cap"], given, size, groups, kernel["registers"], ours.setting.usage)
             )
     return found
 

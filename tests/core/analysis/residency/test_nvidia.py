@@ -11,13 +11,27 @@ from hypothesis import strategies as st
 import workbench as wb
 from tests.core.analysis.residency import cuda_driver
 from workbench.core.analysis.residency.placement import nvidia_choice
+from workbench.core.analysis.residency.ptx import from_ptxas, only_kernel
 from workbench.core.analysis.residency.unit import Usage
-from workbench.core.analysis.residency.usage import from_ptxas
 from workbench.core.runtime import queues
 
 HERE = Path(__file__).parent
 H100 = wb.Topology.sample().devices[0]
 LOG = (HERE / "ptxas.log").read_text()
+
+
+def test_the_model_gives_the_cuda_drivers_recorded_answers():
+    recorded = json.loads((HERE / "cuda_answers.json").read_text())
+    combinations = list(cuda_driver.combinations(recorded))
+    ours = [
+        wb.occupancy(
+            H100, local_size=size, registers=kernel["registers"], local_memory=kernel["declared"] + given
+        )
+        for kernel, given, size, _ in combinations
+    ]
+    assert [found.groups_per_unit for found in ours] == [groups for *_, groups in combinations]
+    assert len(ours) > 900
+    assert {found.limiter for found in ours} == {"work-items", "registers", "local memory", "group count"}
 
 
 @pytest.mark.gpu
@@ -38,11 +52,21 @@ def test_each_kernel_is_read_from_the_log():
     assert from_ptxas("\n", "light") is None
 
 
-@given(st.integers(0, len(LOG)), st.text())
-def test_a_damaged_log_gives_no_wrong_registers(cut, name):
-    found = from_ptxas(LOG[:cut], "pressure_230_16")
-    assert found is None or found.registers == 40
-    assert from_ptxas(LOG, f"no {name}") is None
+def test_a_log_that_is_cut_off_gives_the_whole_entry_or_none():
+    assert from_ptxas(LOG, "pressure_2_1") is None
+    assert {from_ptxas(LOG[:cut], "pressure_230_16") for cut in range(len(LOG))} == {
+        None,
+        Usage(40, 68, spilled=1780),
+    }
+
+
+@given(st.lists(st.sampled_from(["ret;", "{\nmov;\n}", "// }", "// .entry b", "st {%f1, %f2};"]), max_size=5))
+def test_other_kernels_are_cut_out_of_ptx(lines):
+    a, b, ab = (
+        f".entry {name}(\n.param .u32 n\n)\n{{\n" + "\n".join([*lines, "}"]) for name in ("a", "b", "ab")
+    )
+    shared = ".const .b8 table[2] = {1, 2};\n.func f()\n{\nret;\n}\n"
+    assert only_kernel(f"{shared}{b}\n{a}\n.visible {ab}\n", "a") == f"{shared}\n{a}\n\n"
 
 
 # What get_local_size returned on an H100, in a kernel whose CL_KERNEL_WORK_GROUP_SIZE is 256.

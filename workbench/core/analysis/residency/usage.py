@@ -12,6 +12,7 @@ from ...kernels.program import Built
 from ...kernels.signature import Signature
 from ...kernels.special import Local
 from ...runtime.process import Stopped
+from .ptx import from_ptxas, only_kernel
 from .unit import Usage
 from .vendors import compute_capability
 
@@ -23,14 +24,6 @@ T = TypeVar("T")
 _known: "weakref.WeakKeyDictionary[Signature, Usage]" = weakref.WeakKeyDictionary()
 
 
-def from_ptxas(log: str, name: str) -> Usage | None:
-    """A kernel's entry in the log of `-cl-nv-verbose`."""
-    entry = log.partition(f"Compiling entry function '{name}'")[2].partition("Compiling entry function")[0]
-    used = re.search(r"Used (\d+) registers(?:.*?(\d+) bytes smem)?", entry)
-    spilled = re.search(r"(\d+) bytes spill stores", entry)
-    return used and Usage(int(used[1]), int(used[2] or 0), spilled=int(spilled[1]) if spilled else 0)
-
-
 def vector_width(log: str, name: str) -> int | None:
     """From the log of Intel's CPU compiler."""
     found = re.search(rf'Kernel "{re.escape(name)}" was (?:not|successfully) vectorized(?: \((\d+)\))?', log)
@@ -40,7 +33,8 @@ def vector_width(log: str, name: str) -> int | None:
 def _ptxas_log(engine: "Engine", key: str, name: str, options: str) -> str:
     from ...runtime.opencl import resources
 
-    return resources.ptxas_log(engine.context, engine.programs[key][name], options)
+    ptx = only_kernel(resources.ptx_of(engine.programs[key][name]), name)
+    return resources.ptxas_log(engine.context, ptx, options)
 
 
 def _sub_group_size(engine: "Engine", key: str, name: str) -> int | None:
@@ -64,7 +58,7 @@ def _ask(launch: Launch, function: Callable[..., T], *arguments: object) -> T:
 def _compiled(launch: Launch, built: Built, declared: int) -> Usage:
     device, name = built.device, launch.name
     if compute_capability(device):
-        # A build that the driver finds in its cache has an empty log.
+        # A build that the driver finds in its cache has an empty log, and a long log is cut off.
         found = from_ptxas(built.log, name) or from_ptxas(
             _ask(launch, _ptxas_log, launch.kernel.program.request.options), name
         )

@@ -16,12 +16,17 @@ def _handle(kernel: DeviceKernel) -> cl.Kernel:
     return handle
 
 
-def ptxas_log(context: Context, kernel: DeviceKernel, options: str) -> str:
-    """NVIDIA's report of registers, from assembling the program's PTX again; empty if that fails."""
+def ptx_of(kernel: DeviceKernel) -> str:
+    """The binary of its program, which on NVIDIA is text."""
     built: Any = _handle(kernel).get_info(cl.kernel_info.PROGRAM)
-    (ptx,) = built.get_info(cl.program_info.BINARIES)
+    (binary,) = built.get_info(cl.program_info.BINARIES)
+    return bytes(binary).rstrip(b"\0").decode(errors="replace")
+
+
+def ptxas_log(context: Context, ptx: str, options: str) -> str:
+    """NVIDIA's report of registers, from assembling PTX again; empty if that fails."""
     # The driver reports nothing for text that is in its cache.
-    unseen = bytes(ptx).rstrip(b"\0") + f"\n// {os.urandom(16).hex()}\n\0".encode()
+    unseen = f"{ptx}\n// {os.urandom(16).hex()}\n\0".encode()
     try:
         program = _cl._Program(context.cl_context, [context.cl_device], [unseen])
         program._build(f"{options} -cl-nv-verbose".encode(), None)
