@@ -125,3 +125,20 @@ class Binder:
         if not parameter.const:
             operand.writable = True
         return index
+
+
+def with_scalars(
+    signature: Signature, bound: tuple[Argument, ...], before: tuple[Any, ...], values: tuple[Any, ...]
+) -> tuple[Argument, ...] | None:
+    """`bound`, which came from `before`, for `values`. None unless only scalars differ, and are valid."""
+    arguments = list(bound)
+    for index, value in enumerate(values):
+        if value is not before[index]:
+            convert = signature.converters[index][1]
+            if convert is None or type(bound[index]) is not bytes:
+                return None
+            try:
+                arguments[index] = convert(value)
+            except ArgumentError:
+                return None
+    return tuple(arguments)

@@ -89,8 +89,8 @@ class Dispatcher:
                 batch.append(other)
         return batch
 
-    def run(self, batch: list[Submission]) -> list[Run] | None:
-        """Each one's run. None means that nothing ran, and that they must be tried one by one."""
+    def run(self, batch: list[Submission]) -> Run | None:
+        """The run of them all. None means that nothing ran, and that they must be tried one by one."""
         first, count = batch[0], len(batch)
         launches: Any = tuple([submission.runnable for submission in batch])
         runnable = _placed(first.runnable) if count == 1 else Sequence(launches, 1)
@@ -108,7 +108,4 @@ class Dispatcher:
         self._arrays = _resident_arrays(first.runnable)
         if self._arrays is not None:
             self._size = max(1, min(int(BATCH_SECONDS * count / run.wall), 4 * count, LARGEST_BATCH))
-        if count == 1:
-            return [run]
-        shared = {name: vars(run)[name] for name in ("device", "queue", "started", "wall", "maybe_changed")}
-        return [Run(shared, name=part[0], seconds=part[1], parts=(part,)) for part in run.parts]
+        return run

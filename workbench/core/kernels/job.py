@@ -15,7 +15,7 @@ from ..runtime.messages import Overrun, Refused, Step
 from ..runtime.process import Stopped
 from ..runtime.segments import Array, Segment
 from . import faults, geometry
-from .binding import Binder
+from .binding import Binder, with_scalars
 from .operands import Operand, label
 from .run import Run
 from .signature import Signature
@@ -65,27 +65,8 @@ class Job:
         binder = Binder(worker, copies)
         self.operands = operands = binder.operands
         for launch in runnable.launches:
-            if self.launches and launch is self.launches[-1]:
-                self._add(self.steps[-1], launch, self.signatures[-1])
-                continue
-            program = launch.kernel.program
-            is_new = program.key not in process.programs
-            built = program.built_in(worker, process)
-            if is_new:
-                self.build_seconds += built.seconds
-            signature = built.signature(launch.name)
-            arguments = binder.bind(signature, launch.values(signature))
-            local_size = signature.local_size(launch.global_size, launch.local_size, launch.global_offset)
-            if 0 not in launch.global_size and not _all_empty(arguments, operands):
-                step = (
-                    built.key,
-                    launch.name,
-                    arguments,
-                    launch.global_size,
-                    local_size,
-                    launch.global_offset,
-                )
-                self._add(step, launch, signature)
+            if not (self.steps and self._repeat_last(launch)):
+                self._bind(launch, binder)
         if len(self.steps) > worker.most_programs and not all(
             step[0] in process.programs for step in self.steps
         ):
@@ -99,6 +80,33 @@ class Job:
             operand.stage(worker.pool, self._segments, self._borrowed, copies) for operand in operands
         ]
         self.staging_seconds = perf_counter() - staging
+
+    def _bind(self, launch: "Launch", binder: Binder) -> None:
+        program = launch.kernel.program
+        is_new = program.key not in self.process.programs
+        built = program.built_in(self.worker, self.process)
+        if is_new:
+            self.build_seconds += built.seconds
+        signature = built.signature(launch.name)
+        arguments = binder.bind(signature, launch.values(signature))
+        global_size, offset = launch.global_size, launch.global_offset
+        local_size = signature.local_size(global_size, launch.local_size, offset)
+        if 0 not in global_size and not _all_empty(arguments, binder.operands):
+            self._add((built.key, launch.name, arguments, global_size, local_size, offset), launch, signature)
+
+    def _repeat_last(self, launch: "Launch") -> bool:
+        """Add a launch that differs from the last one in its scalars at most, as in a loop, if it is one."""
+        last, step, signature = self.launches[-1], self.steps[-1], self.signatures[-1]
+        if launch is not last:
+            arguments = launch.same_range_as(last) and with_scalars(
+                signature, step[2], last.values(signature), launch.values(signature)
+            )
+            if not arguments:
+                return False
+            if arguments != step[2]:
+                step = (step[0], step[1], arguments, step[3], step[4], step[5])
+        self._add(step, launch, signature)
+        return True
 
     def _add(self, step: Step, launch: "Launch", signature: Signature) -> None:
         self.steps.append(step)

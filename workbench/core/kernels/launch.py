@@ -133,6 +133,15 @@ class Launch(Runnable):
             return self._args
         return signature.arrange(self._args, self._named, self._replaced or {})
 
+    def same_range_as(self, other: "Launch") -> bool:
+        """Whether both run the same kernel over the same sizes."""
+        return (
+            self.kernel is other.kernel
+            and self.global_size == other.global_size
+            and self.local_size == other.local_size
+            and self.global_offset == other.global_offset
+        )
+
     def given(self) -> tuple[Any, ...]:
         """Every argument, replaced ones too, in no set order. This needs no build."""
         if not self._named and self._replaced is None:

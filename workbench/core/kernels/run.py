@@ -1,12 +1,9 @@
 """The result of running a launch."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 
 from ..devices.model import Device
 from ..units import format_seconds
-
-_NOTHING: Mapping[str, object] = {}
 
 
 @dataclass(frozen=True, init=False)
@@ -35,9 +32,8 @@ class Run:
     repeat: int = 1
     queue: str = "default"
 
-    def __init__(self, shared: Mapping[str, object] = _NOTHING, /, **fields: object) -> None:
+    def __init__(self, **fields: object) -> None:
         # The generated initializer of a frozen class would be a tenth of a small launch.
-        fields.update(shared)
         object.__setattr__(self, "__dict__", fields)
 
     @property
@@ -51,6 +47,11 @@ class Run:
             "write-back": self.write_back,
         }
         return known | {"overhead": max(self.wall - sum(known.values()), 0.0)}
+
+    def of_part(self, index: int) -> "Run":
+        """One launch of a batch: its own device time, and all else the batch's."""
+        name, seconds = part = self.parts[index]
+        return Run(**vars(self) | {"name": name, "seconds": seconds, "parts": (part,)})
 
     def __repr__(self) -> str:
         times = f"{format_seconds(self.seconds)} on {self.device.name}, {format_seconds(self.wall)} in all"

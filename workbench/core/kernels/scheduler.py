@@ -146,13 +146,16 @@ class _Line(threading.Thread):
 
     def _attempt(self, batch: list[Submission]) -> bool:
         try:
-            runs = self._dispatcher.run(batch)
+            run = self._dispatcher.run(batch)
         except Exception as error:  # noqa: BLE001 - the futures raise it
             _fail(batch, error, Failure(batch[0].runnable.name, error, batch[0].number))
             return True
-        for submission, run in zip(batch, runs or (), strict=False):
+        if run is None:
+            return False
+        for index, submission in enumerate(batch):
+            submission.part = index if len(batch) > 1 else None
             submission.set_result(run)
-        return runs is not None
+        return True
 
 
 def _fail(batch: list[Submission], error: BaseException, failure: Failure) -> None:

@@ -46,6 +46,8 @@ class Submission(Future[Run]):
 
     _state, _result, _exception = PENDING, None, None
     behind: "tuple[Submission, ...]" = ()
+    # Its place in the batch whose run it holds.
+    part: int | None = None
     failure: Failure | None = None
     known_claims: set[Claim] | None = None
 
@@ -98,4 +100,5 @@ class Submission(Future[Run]):
 
     def result(self, timeout: float | None = None) -> Run:
         self.exception(timeout)
-        return super().result()
+        run = super().result()
+        return run if self.part is None else run.of_part(self.part)
