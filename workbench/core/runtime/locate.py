@@ -27,7 +27,8 @@ def open_device(device: Device) -> cl.Device:
             f"{device.name} ({device.id}) is gone: {device.driver} no longer lists it.\n"
             "Run `workbench doctor`, or choose another device."
         ) from error
-    for part in device.parts:
+    # Intel's driver counts only the cores that a sub-device's worker is kept to.
+    for part in device.parts if found.max_compute_units > device.compute_units else ():
         try:
             found = _partition(found, part.counts)[part.index]
         except cl.Error as error:
