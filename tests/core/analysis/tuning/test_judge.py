@@ -32,6 +32,14 @@ def test_points_that_leave_outputs_unwritten_cannot_pass(twice, statuses, kind, 
     assert statuses(result) == {"nothing": "wrong", "half_of_it": "wrong", "right": "ok"}
 
 
+@pytest.mark.parametrize("as_function", [False, True])
+def test_a_leftover_that_is_right_only_within_a_loose_tolerance_cannot_pass(twice, statuses, as_function):
+    twice.y += 2.02 * twice.x
+    expect = (lambda y: np.allclose(y, 2 * twice.x, 0.05)) if as_function else twice.expect
+    result = wb.tune(twice.make, LAZY, expect=expect, rtol=0.05)
+    assert statuses(result) == {"nothing": "wrong", "half_of_it": "wrong", "right": "ok"}
+
+
 def test_points_that_all_write_nothing_do_not_pass_by_agreeing(twice):
     with pytest.raises(wb.Mismatch, match="writes nothing to y"):
         wb.tune(lambda local: twice.make(local=local, MODE="nothing"), {"local": [32, 64]})

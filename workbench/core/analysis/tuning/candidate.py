@@ -32,6 +32,8 @@ def model(device: Device) -> tuple[object, ...]:
 
 def array_in(value: Any, pointee: np.dtype[Any] | None = None) -> Array | DeviceArray | None:
     """The array that an argument is, or that it wraps. A pyopencl buffer holds `pointee`s."""
+    if type(value) is np.ndarray:
+        return value
     array = value.array if isinstance(value, Image) else value
     if is_foreign(array):
         from ...runtime.own.arrays import adopted

@@ -11,6 +11,7 @@ from ...kernels.launch import Runnable
 from ..medians import Estimate, estimate
 from . import runs
 from .candidate import Candidate
+from .in_worker import Plan
 from .lanes import Lane
 from .residents import staged
 from .scheduler import Report, Scheduler
@@ -52,7 +53,7 @@ class Finals:
         placed = lane.residents.place(candidate.launch)
         placed.reset()
         with staged(placed.launch) as job:
-            samples = runs.run(job, placed, runs.Plan(TURN_SECONDS, TURN_RUNS), self._timeout(placed.launch))
+            samples = runs.run(job, placed, Plan(TURN_SECONDS, TURN_RUNS), self._timeout(placed.launch))
         # The first run of a turn meets the caches as another point left them.
         return Outcome("ok", samples=tuple(samples[1:] or samples))
 

@@ -5,15 +5,15 @@ import threading
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+import numpy as np
+
 from ...errors import ArgumentError, Mismatch
 from ...runtime.segments import Array
 from ..compare import Mask, as_expected, wrong_elements
-from ..verify import Expect, _output_name, check_outputs
+from ..verify import Expect, _output_name, _same_bits, check_outputs
 from .scheduler import Fatal
 
 Outputs = Mapping[str, Array]
-# The head of an array nearly always shows that it changed.
-_HEAD = 4096
 
 
 @dataclass(frozen=True)
@@ -25,13 +25,14 @@ class Baseline:
     changed: frozenset[str]
 
 
-def _already_right(before: Array, after: Array, checked: Mask | None) -> bool:
-    if not after.size:
+def _keeps_values(before: Array, after: Array, checked: Mask | None) -> bool:
+    """Whether a run left all of an output as it was, or any of its values other than zero."""
+    if checked is None and before.dtype.kind in "biuf" and not before.any() and after.any():
         return False
-    if checked is None and wrong_elements(before.ravel()[:_HEAD], after.ravel()[:_HEAD]).mean() > 0.5:
-        return False
-    wrong = wrong_elements(before, after)
-    return not (wrong if checked is None else wrong & checked).any()
+    wanted = np.ones(after.shape, bool) if checked is None else checked
+    kept = _same_bits(before, after).reshape(after.shape) & wanted
+    nonzero = ~_same_bits(after, np.zeros_like(after)).reshape(after.shape)
+    return bool((kept & nonzero).any() or (kept.any() and (kept == wanted).all()))
 
 
 class Judge:
@@ -43,6 +44,7 @@ class Judge:
     def __init__(self, expect: Expect | None, rtol: float | None, atol: float | None) -> None:
         self.expect, self.rtol, self.atol = expect, rtol, atol
         self.trusted = expect is not None
+        self._parameters = inspect.signature(expect).parameters if callable(expect) else {}
         self._baseline: Baseline | None = None
         self._unwritten: dict[str, int] = {}
         self._lock = threading.Lock()
@@ -99,22 +101,31 @@ class Judge:
             names = {keyword: _output_name(kernel, keyword, outputs) for keyword in expect}
             masks = {name: as_expected(name, expect[key], outputs[name])[1] for key, name in names.items()}
             return {name: None if mask is None else ~mask for name, mask in masks.items()}
-        parameters = inspect.signature(expect).parameters
+        parameters = self._parameters
         takes_all = any(p.kind is p.VAR_KEYWORD for p in parameters.values())
         return {name: None for name in outputs if takes_all or {name, f"{name}_"} & set(parameters)}
 
+    def _problem(self, kernel: str, outputs: Outputs) -> str:
+        try:
+            self.check(kernel, outputs)
+        except Mismatch as error:
+            return str(error)
+        return ""
+
     def examine(self, who: str, kernel: str, before: Outputs, after: Outputs) -> tuple[str, tuple[str, ...]]:
-        """What is wrong with the values, if anything, and the outputs that were right before the run."""
+        """What is wrong with the values, if anything, and the outputs that were right before the run too."""
         with self._lock:
             if self.expect is None and self._baseline is None:
-                changed = (name for name in after if not _already_right(before[name], after[name], None))
+                changed = (name for name in after if wrong_elements(before[name], after[name]).any())
                 self._baseline = Baseline(who, after, frozenset(changed))
-            try:
-                self.check(kernel, after)
-            except Mismatch as error:
-                return str(error), ()
-            checked = self.checked(kernel, after).items()
-        return "", tuple(name for name, mask in checked if _already_right(before[name], after[name], mask))
+            if problem := self._problem(kernel, after):
+                return problem, ()
+            return "", tuple(
+                name
+                for name, mask in self.checked(kernel, after).items()
+                if _keeps_values(before[name], after[name], mask)
+                and not self._problem(kernel, {**after, name: before[name].copy()})
+            )
 
     def may_leave(self, name: str, count: int) -> bool:
         """Whether a point may leave this many elements unwritten in an output that was right before it ran.

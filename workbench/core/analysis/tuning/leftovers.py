@@ -4,6 +4,7 @@ That is the usual state of a notebook's arrays once a kernel has run on them. Th
 the output scrambled, as `verify` does.
 """
 
+import functools
 import weakref
 
 import numpy as np
@@ -24,7 +25,7 @@ def first_contents(job: Job, placed: Placed) -> Outputs:
     found = {}
     for name, operand in job.written().items():
         if operand.home is not None and (resident := placed.resident_of(operand)):
-            found[name] = viewed_as(resident.original, operand.home).get()
+            found[name] = resident.contents(operand.home)
         else:
             found[name] = operand.array  # type: ignore[union-attr]
     return found
@@ -94,10 +95,9 @@ class Leftovers:
         checked = self._judge.checked(placed.launch.name, after)
         others = [other for other in after if other != name]
         untouched = _same_bits(result[name], scrambled.get()).reshape(after[name].shape)
-        rewritten = ~wrong_elements(result[name], after[name])
-        if not (rewritten | untouched).all() or any(
-            wrong_elements(result[o], after[o]).any() for o in others
-        ):
+        wrong = functools.partial(wrong_elements, rtol=self._judge.rtol, atol=self._judge.atol)
+        rewritten = ~wrong(result[name], after[name])
+        if not (rewritten | untouched).all() or any(wrong(result[o], after[o]).any() for o in others):
             return None
         mask = checked[name]
         wanted = np.ones(untouched.shape, bool) if mask is None else mask

@@ -10,6 +10,7 @@ import re
 from ...kernels.launch import Launch
 from ...units import format_seconds
 from . import runs
+from .in_worker import Plan
 from .residents import Placed, staged
 from .trial import Outcome
 
@@ -62,7 +63,7 @@ def try_to_drop(placed: Placed, best: float, timeout: float) -> Outcome | None:
         return None
     launch.signature.local_size(launch.global_size, launch.local_size, launch.global_offset)
     share, bar = FIRST_SHARE, MARGIN * best
-    plan = runs.Plan(above=bar, below=bar, patience=timeout / 4)
+    plan = Plan(above=bar, below=bar, patience=timeout / 4)
     for _ in range(2):
         part, share = _part(launch, share)
         if share > LARGEST_SHARE:

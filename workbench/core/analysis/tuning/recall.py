@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -12,15 +12,11 @@ from ...kernels.job import Job
 from ...kernels.kernel import Kernel
 from ...kernels.operands import DeviceOperand
 from ...kernels.program import Program
-from ...runtime import copying
 from ...runtime.device_array import DeviceArray
-from ...runtime.guards import GUARD
 from ...runtime.queues import Queue
 from .candidate import SPARE_BYTES
+from .in_worker import differ_in_place
 from .residents import Placed, Resident, staged
-
-if TYPE_CHECKING:
-    from ...runtime.engine import Engine
 
 T = TypeVar("T")
 
@@ -36,18 +32,12 @@ def _differs_kernel() -> Kernel:
     return Kernel(Program(Path(__file__).with_name("differs.cl")), "differs")
 
 
-def _differ_in_place(engine: "Engine", a: int, b: int, size: int) -> bool:
-    first, second = engine.blocks[a].host, engine.blocks[b].host
-    assert first is not None and second is not None
-    return copying.differs(first[GUARD : GUARD + size], second[GUARD : GUARD + size])
-
-
 def _differ(a: DeviceArray, b: DeviceArray, queue: Queue) -> bool:
     if queue.worker.in_place:
         with queue.worker.lock:
             return bool(
                 a.allocation.process.request(
-                    "apply", _differ_in_place, a.allocation.id, b.allocation.id, a.nbytes
+                    "apply", differ_in_place, a.allocation.id, b.allocation.id, a.nbytes
                 )
             )
     group = min(_GROUP, *queue.device.properties.numbers("CL_DEVICE_MAX_WORK_ITEM_SIZES")[:1])

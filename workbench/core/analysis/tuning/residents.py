@@ -5,6 +5,8 @@ import dataclasses
 from collections.abc import Hashable, Iterator
 from typing import Any
 
+import numpy as np
+
 from ...kernels.job import Job
 from ...kernels.launch import Launch, Runnable, Sequence
 from ...kernels.operands import Operand
@@ -37,6 +39,12 @@ class Resident:
         self.source, self._queue = source, queue
         self.original = to_device(source, queue)
         self._working: DeviceArray | None = None
+
+    def contents(self, like: DeviceArray) -> Array:
+        """The original contents, in the shape and type of a view."""
+        if isinstance(self.source, DeviceArray) or self.source.dtype != like.dtype:
+            return viewed_as(self.original, like).get()
+        return np.asarray(self.source).reshape(like.shape)
 
     @property
     def working(self) -> DeviceArray:

@@ -8,6 +8,7 @@ from ...errors import KernelFault, Mismatch
 from ...kernels.launch import Runnable
 from . import pruning, runs
 from .candidate import Candidate
+from .in_worker import Plan
 from .judge import Judge
 from .lanes import Lane
 from .leftovers import Leftovers, first_contents
@@ -20,7 +21,7 @@ DEFAULT_TIMEOUT, LEAST_TIMEOUT, TIMEOUT_FACTOR = 10.0, 3.0, 100
 # A point within this factor of the best may yet win.
 CLOSE = 1.5
 # Quick points get several runs, which cost less than the messages around them.
-QUICK_SECONDS, QUICK_RUNS = 0.001, 5
+QUICK_SECONDS, QUICK_RUNS = 0.0004, 5
 # Time for more runs of a point that may win, but was held up by another program.
 PATIENCE = 0.25
 # Trying a part of each range first pays once points take this long on average.
@@ -69,9 +70,7 @@ class Screen:
 
     def _run_and_check(self, lane: Lane, placed: Placed, who: str) -> list[float]:
         judge, timeout = self.judge, self.timeout(placed.launch)
-        plan = runs.Plan(
-            QUICK_SECONDS, QUICK_RUNS, below=CLOSE * self.best, patience=min(PATIENCE, timeout / 4)
-        )
+        plan = Plan(QUICK_SECONDS, QUICK_RUNS, below=CLOSE * self.best, patience=min(PATIENCE, timeout / 4))
         placed.reset()
         with staged(placed.launch) as job:
             samples = runs.run(job, placed, plan, timeout)
