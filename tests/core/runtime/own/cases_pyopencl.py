@@ -110,7 +110,7 @@ def test_slices(queue, context, saxpy, start, kind):
     wb.verify(launch, {"y": expected[start : start + 10]})
     launch.run()
     np.testing.assert_array_equal(y.get(), expected)
-    assert wb.accessible(part, queue) == (start != 3 or kind == "svm")
+    assert wb.accessible(part, queue) == (start != 3)
 
 
 def test_overlap(queue, saxpy):
@@ -197,6 +197,13 @@ def test_tuning_happens_in_a_worker(queue, context, saxpy):
     assert not y.get().any()
     tuning.launch.run()
     np.testing.assert_array_equal(y.get(), 2 * ramp(64))
+
+
+def test_split_writes_back(queue, saxpy):
+    y = cla.zeros(queue, 256, "f4")
+    launch = saxpy.bind(1.0, cla.to_device(queue, ramp(256)), y, global_size=256, local_size=16)
+    wb.split(launch, wb.devices("cpu")[0].partition([1, 1])).run()
+    np.testing.assert_array_equal(y.get(), ramp(256))
 
 
 def test_numpy_arguments_keep_their_guards(saxpy):

@@ -41,10 +41,13 @@ class OpenCLMemory(Memory):
                 f"is a pyopencl {type(value).__name__}, which kernels here cannot take.\n"
                 "Pass a Buffer, a pyopencl array or a NumPy array."
             )
-        if isinstance(self._data, cl.SVMPointer):
-            self.root, self.offset = "svm", self._data.svm_ptr + self.offset
-            self.address = self.offset
-        elif self._data is not None:
+        if isinstance(self._data, cl.SVMPointer) and self.nbytes:
+            # A buffer over SVM shares its storage. Once NVIDIA's driver has been given the pointer itself
+            # for an argument, it refuses later launches that pass a buffer there.
+            self.root = ("svm", self._data.svm_ptr)
+            storage = np.asarray(Pages(self._data.svm_ptr, self.offset + self.nbytes, self._data))
+            self._data = cl.Buffer(self._context, _FLAGS.USE_HOST_PTR, hostbuf=storage)
+        elif self.nbytes:
             # A sub-buffer cannot have one of its own, so windows are cut from its parent.
             if (parent := self._data.get_info(cl.mem_info.ASSOCIATED_MEMOBJECT)) is not None:
                 self._data, self.offset = parent, self.offset + self._data.get_info(cl.mem_info.OFFSET)
@@ -60,7 +63,7 @@ class OpenCLMemory(Memory):
 
     def aligned_for(self, worker: Worker) -> bool:
         bits = worker.device.properties.number("CL_DEVICE_MEM_BASE_ADDR_ALIGN", 8)
-        return self.address is not None or not self.offset % (bits // 8)
+        return not self.offset % (bits // 8)
 
     def buffer(self) -> Any:
         if not self.offset:
@@ -85,10 +88,7 @@ class OpenCLMemory(Memory):
     def _copy(self, host: Array, *, to_host: bool) -> None:
         queue, size = self._idle_queue(), len(host)
         there: Any = self._data
-        if self.address is not None:
-            there = cl.SVM(np.asarray(Pages(self.address, size)))
-            cl.enqueue_copy(queue, *((host, there) if to_host else (there, host)))
-        elif not there.get_info(cl.mem_info.FLAGS) & _HIDDEN_FROM_HOST:
+        if not there.get_info(cl.mem_info.FLAGS) & _HIDDEN_FROM_HOST:
             if to_host:
                 cl.enqueue_copy(queue, host, there, src_offset=self.offset)
             else:

@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import pickle
 import uuid
 from collections.abc import Callable
 from concurrent.futures import Future, wait
@@ -14,6 +13,7 @@ import workbench
 
 from ...errors import DeviceError, WorkerLost
 from ..process import LONGEST_WAIT
+from .parcels import Parcel, pack, unpack
 from .relay import Relay
 
 # Long enough for a batch of data on a slow link. Dask itself waits five minutes for a silent worker.
@@ -77,7 +77,7 @@ class Link:
         if self._pid != os.getpid():
             return "its client belongs to the process that this one was forked from"
         if self.client.status != "running":
-            return "its client is closed"
+            return "its client is closed, or has lost the scheduler"
         return "" if self._future.status == "finished" else "it has left the cluster"
 
     def drop(self, reason: str) -> None:
@@ -87,22 +87,22 @@ class Link:
             self._future.release()
             self._actor = None
 
-    def send(self, *message: object, after: "Future[bytes] | None" = None) -> "Future[bytes]":
+    def send(self, *message: object, after: "Future[Parcel] | None" = None) -> "Future[Parcel]":
         """Start an exchange, once the one given as `after` has ended. Any thread may call it."""
         if self.trouble:
             return Future()
-        exchange = self._exchange(self._actor, pickle.dumps(message, pickle.HIGHEST_PROTOCOL), after)
+        exchange = self._exchange(self._actor, pack(message), after)
         return asyncio.run_coroutine_threadsafe(exchange, self.client.loop.asyncio_loop)
 
-    async def _exchange(self, actor: Any, message: bytes, after: "Future[bytes] | None") -> bytes:
+    async def _exchange(self, actor: Any, message: Parcel, after: "Future[Parcel] | None") -> Parcel:
         if after is not None and not after.done():
             await asyncio.shield(asyncio.wrap_future(after))
-        answer: bytes | int = await asyncio.wait_for(actor.handle(message), SILENCE_SECONDS)
+        answer: Parcel | int = await asyncio.wait_for(actor.handle(message), SILENCE_SECONDS)
         while isinstance(answer, int):
             answer = await asyncio.wait_for(actor.resume(answer), SILENCE_SECONDS)
         return answer
 
-    def receive(self, exchange: "Future[bytes]", check: Callable[[], object] = bool) -> Any:
+    def receive(self, exchange: "Future[Parcel]", check: Callable[[], object] = bool) -> Any:
         """Wait for the answer. `check` is called meanwhile, and may raise. Raises `WorkerLost` with the cause."""
         while True:
             done = wait([exchange], LONGEST_WAIT).done
@@ -113,7 +113,7 @@ class Link:
             elif isinstance(error, OSError) or exchange.cancelled():
                 self.drop(self.trouble or "the connection to it broke")
             elif done and not (error and self.trouble):
-                return pickle.loads(exchange.result())
+                return unpack(exchange.result())
             if trouble := self.trouble:
                 exchange.cancel()
                 raise WorkerLost(trouble)

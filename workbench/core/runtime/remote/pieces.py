@@ -1,16 +1,22 @@
 """Which bytes of its segments a request reads and writes, in pieces that travel one by one."""
 
 import hashlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
+from ..copying import MOST_THREADS
 from ..guards import GUARD
+from ..host import usable_cores
+from ..mapping import Bytes
 from ..segments import Segment
 
 # A piece travels only if the other side's copy differs.
 PIECE_BYTES = 1 << 20
 # One message holds this much, so that none stalls the scheduler or takes long on a slow link.
 BATCH_BYTES = 8 << 20
+
+_FEWEST_FOR_THREADS = 4
 
 
 class Piece(NamedTuple):
@@ -20,14 +26,11 @@ class Piece(NamedTuple):
     start: int
     size: int
 
-    def of(self, segments: Mapping[int, Segment]) -> memoryview:
-        return segments[self.block].span.data[self.start : self.start + self.size]
-
-    def digest(self, segments: Mapping[int, Segment]) -> bytes:
-        return hashlib.sha256(self.of(segments)).digest()
+    def of(self, segments: Mapping[int, Segment]) -> Bytes:
+        return segments[self.block].span[self.start : self.start + self.size]
 
 
-Contents = dict[Piece, bytes]
+Contents = dict[Piece, Bytes]
 
 
 def _cut(block: int, start: int, size: int) -> list[Piece]:
@@ -73,7 +76,8 @@ def batches(pieces: Iterable[Piece]) -> Iterator[list[Piece]]:
 
 
 def read(pieces: Iterable[Piece], segments: Mapping[int, Segment]) -> Contents:
-    return {piece: piece.of(segments).tobytes() for piece in pieces}
+    """Views, not copies."""
+    return {piece: piece.of(segments) for piece in pieces}
 
 
 def write(contents: Contents, segments: Mapping[int, Segment]) -> None:
@@ -81,6 +85,17 @@ def write(contents: Contents, segments: Mapping[int, Segment]) -> None:
         piece.of(segments)[:] = data
 
 
-def differing(digests: Mapping[Piece, bytes | None], segments: Mapping[int, Segment]) -> list[Piece]:
+def digests(pieces: Sequence[Piece], segments: Mapping[int, Segment]) -> dict[Piece, bytes]:
+    def digest(piece: Piece) -> bytes:
+        return hashlib.sha256(piece.of(segments).data).digest()
+
+    if len(pieces) < _FEWEST_FOR_THREADS:
+        return {piece: digest(piece) for piece in pieces}
+    with ThreadPoolExecutor(min(usable_cores(), MOST_THREADS), "workbench-digest") as threads:
+        return dict(zip(pieces, threads.map(digest, pieces), strict=True))
+
+
+def differing(known: Mapping[Piece, bytes | None], segments: Mapping[int, Segment]) -> list[Piece]:
     """The pieces whose contents here do not have these digests. None stands for unknown contents."""
-    return [piece for piece, digest in digests.items() if digest is None or digest != piece.digest(segments)]
+    here = digests([piece for piece, digest in known.items() if digest is not None], segments)
+    return [piece for piece, digest in known.items() if digest is None or digest != here[piece]]

@@ -15,6 +15,7 @@ from ..process import GRACE_SECONDS, Process, Stopped
 from ..segments import Segment
 from . import pieces
 from .link import Link
+from .parcels import Parcel
 from .pieces import Piece
 from .relay import Reply, Request
 
@@ -121,8 +122,9 @@ class RemoteProcess(Process):
         digests: dict[Piece, bytes] = {}
         # What is copied to a device array is rarely there already.
         if method != "copy" and sum(piece.size for piece in read) > SMALL_BYTES:
-            digests = {piece: piece.digest(used) for piece in read}
-            read = self._receive(self._send("lacking", digests))
+            asked = self._send("digests", read)
+            digests, theirs = pieces.digests(read, used), self._receive(asked)
+            read = [piece for piece in read if digests[piece] != theirs[piece]]
         *first, last = pieces.batches(read)
         for _ in self._each("put", (pieces.read(batch, used) for batch in first)):
             pass
@@ -135,11 +137,11 @@ class RemoteProcess(Process):
         pieces.write(reply.contents, used)
         return reply
 
-    def _send(self, *step: object) -> "Future[bytes]":
+    def _send(self, *step: object) -> "Future[Parcel]":
         assert self._link is not None
         return self._link.send("step", self._number, self._serial, self._rooms, *step, after=self._opened)
 
-    def _receive(self, exchange: "Future[bytes]") -> Any:
+    def _receive(self, exchange: "Future[Parcel]") -> Any:
         assert self._link is not None
         return self._link.receive(exchange, self._require_alive)
 
@@ -149,7 +151,7 @@ class RemoteProcess(Process):
 
     def _each(self, step: str, arguments: Iterable[object]) -> Iterator[Any]:
         """The answers to one step for each argument, several being under way at a time."""
-        sent: collections.deque[Future[bytes]] = collections.deque()
+        sent: collections.deque[Future[Parcel]] = collections.deque()
         for argument in arguments:
             sent.append(self._send(step, argument))
             if len(sent) == MOST_IN_FLIGHT:

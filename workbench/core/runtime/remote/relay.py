@@ -6,7 +6,6 @@ No driver is loaded into the Dask worker. Dask drops the actor when its client g
 import asyncio
 import itertools
 import os
-import pickle
 import time
 import weakref
 from collections.abc import Mapping
@@ -21,6 +20,7 @@ from ..process import LocalProcess, Stopped
 from ..segments import Segment
 from ..survey import survey
 from . import pieces
+from .parcels import Parcel, pack, unpack
 from .pieces import Contents, Piece
 
 # Every message is answered this soon, if only with a ticket. So silence means that the worker is lost.
@@ -77,8 +77,8 @@ class Session:
     def settle(self) -> None:
         """Its answer shows that all earlier steps have ended."""
 
-    def lacking(self, digests: Mapping[Piece, bytes]) -> list[Piece]:
-        return pieces.differing(digests, self._used)
+    def digests(self, wanted: list[Piece]) -> dict[Piece, bytes]:
+        return pieces.digests(wanted, self._used)
 
     def put(self, contents: Contents) -> None:
         pieces.write(contents, self._used)
@@ -132,20 +132,20 @@ class Relay:
         self._waiting: dict[int, asyncio.Future[Any]] = {}
         weakref.finalize(self, _close_all, self._sessions)
 
-    async def handle(self, message: bytes) -> bytes | int:
-        """The pickled result, or a ticket for `resume` if it is not ready."""
+    async def handle(self, message: Parcel) -> Parcel | int:
+        """The result, or a ticket for `resume` if it is not ready."""
         loop = asyncio.get_running_loop()
         work: asyncio.Future[Any]
-        match pickle.loads(message):
+        match unpack(message):
             case ("survey",):
                 work = loop.run_in_executor(None, survey, drivers.installed())
             case ("open", number, *arguments):
                 self._sessions[number] = Session(*arguments)
-                return pickle.dumps(None)
+                return pack(None)
             case ("close", number):
                 if (closing := self._sessions.pop(number, None)) is not None:
                     closing.close()
-                return pickle.dumps(None)
+                return pack(None)
             case ("step", number, *arguments):
                 session = self._sessions[number]
                 work = loop.run_in_executor(session.thread, session.step, *arguments)
@@ -153,10 +153,10 @@ class Relay:
         self._waiting[ticket] = work
         return await self.resume(ticket)
 
-    async def resume(self, ticket: int) -> bytes | int:
+    async def resume(self, ticket: int) -> Parcel | int:
         work = self._waiting[ticket]
         await asyncio.wait([work], timeout=ANSWER_SECONDS)
         if not work.done():
             return ticket
         del self._waiting[ticket]
-        return pickle.dumps(work.result(), pickle.HIGHEST_PROTOCOL)
+        return pack(work.result())
