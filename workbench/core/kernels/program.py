@@ -11,12 +11,15 @@ from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Literal
 
+import numpy as np
+
 from ..devices.model import Device
 from ..errors import BuildError, Diagnostic, LaunchError
 from ..runtime import queues
 from ..runtime.messages import BuildRequest, BuildResult
 from ..runtime.process import Process, Stopped
 from ..runtime.source import code_only
+from ..runtime.sycl.info import cpp_name
 from ..runtime.worker import Worker
 from . import diagnostics, includes
 from .includes import cell_headers
@@ -32,6 +35,7 @@ PathLike = str | os.PathLike[str]
 
 _SYCL = re.compile(
     r"\bsycl\s*::|\bnamespace\s+(?:cl::)?sycl\b|<(?:CL/|sycl/)?sycl\.hpp>|\bnd_item\s*<|\bSYCL_EXT_ONEAPI_FUNCTION"
+    r"|\(\s*(?:id|item)\s*<\s*[123]\s*>\s*[A-Za-z_]\w*\s*[,)]"
 )
 _OPENCL_KERNEL = re.compile(r"\b(?:__)?kernel\s+(?:void|__attribute)")
 
@@ -99,7 +103,7 @@ class Program:
         if self.lang not in LANGUAGES:
             raise BuildError(f"lang must be 'opencl' or 'sycl', but is {lang!r}.")
         self.options, parsed = options, Options.parse(options)
-        self.defines = parsed.defines | macros(defines or {})
+        self.defines = parsed.defines | self._macros(defines or {})
         folders = [include_dirs] if isinstance(include_dirs, str | os.PathLike) else include_dirs
         self.include_dirs = tuple(
             Path(folder).expanduser().absolute() for folder in (*folders, *parsed.include_dirs)
@@ -112,6 +116,11 @@ class Program:
         if not lang and self.lang == "opencl" and headers and not _OPENCL_KERNEL.search(self.source):
             self.lang = language_of("\n".join(headers.values()))
             self._collect()
+
+    def _macros(self, values: Mapping[str, object]) -> dict[str, str]:
+        texts = macros(values)
+        types = [name for name in texts if self.lang == "sycl" and isinstance(values[name], type | np.dtype)]
+        return texts | {name: cpp_name(texts[name]) for name in types}
 
     def _collect(self) -> None:
         version = cell_headers.version
@@ -245,7 +254,7 @@ class Program:
     def define(self, /, **values: object) -> "Program":
         """A variant with these macros too, built on first use."""
         variant = copy.copy(self)
-        variant.defines = self.defines | macros(values)
+        variant.defines = self.defines | self._macros(values)
         variant._rekey()
         return variant
 

@@ -90,7 +90,7 @@ def build_here(request: FullRequest) -> BuildResult:
     return BuildResult({}, logs.diagnostics(log, request, failed=False), log)
 
 
-def _other_kind(request: FullRequest, device: Device) -> str:
+def _other_kind(request: FullRequest, device: Device, ran: bool) -> str:
     """A sentence if the program asks only for kinds of device that it cannot see."""
     asked = sorted(set(_KINDS.findall(request.source.all_code())))
     if not asked or device.kind in asked:
@@ -101,21 +101,19 @@ def _other_kind(request: FullRequest, device: Device) -> str:
         return (
             f"The program asks for {wanted}, but sees only {device.name}. Run it with --device {able[0].id}."
         )
-    return (
-        f"The program asks for {wanted}, but there is none here that runs SYCL. "
-        f"To run it on {device.name}, use sycl::default_selector_v."
-    )
+    fix = "" if ran else f" To run it on {device.name}, use sycl::default_selector_v."
+    return f"The program asks for {wanted}, but there is none here that runs SYCL.{fix}"
 
 
 def _failure(ending: Exit, request: FullRequest, note: str, timeout: float | None) -> str:
     if ending.status is None:
         return f"main() ran past its time limit of {timeout:g} s.\nLook for an endless loop, or allow a longer timeout."
+    if note and _NONE_OF_THE_KIND.search(ending.output):
+        return note
     said = ending.last_words or (ending.output.strip().rpartition("\n")[2] if ending.status > 0 else "")
     said = logs.at_users_lines(said, request)
     lines = [f"main() ended with {describe_exit(ending.status)}.", *said.splitlines()[-_LINES_IN_MESSAGE:]]
-    return "\n".join(
-        [note, *lines] if note and _NONE_OF_THE_KIND.search(ending.output) else [*lines, note]
-    ).strip()
+    return "\n".join(lines)
 
 
 def _show(text: str) -> None:
@@ -136,7 +134,7 @@ def run_main(
             )
         except (OSError, ValueError) as error:
             raise LaunchError(f"Cannot start the program in {request.folder}: {error}.") from None
-    note = _other_kind(request, device)
+    note = _other_kind(request, device, ran=bool(ending.kernels))
     if ending.status != 0:
         raise KernelFault(_failure(ending, request, note, timeout), ending.output)
     return ProgramRun(

@@ -4,7 +4,7 @@ from ...core.kernels.program import Program
 from ...core.kernels.sycl import ProgramRun
 from ...core.runtime import queues
 from ...core.units import format_seconds
-from .parts import Card, facts, folded, sentence, table
+from .parts import Card, code, facts, folded, sentence, table
 from .program import diagnostic_parts, where
 
 # The rest are folded.
@@ -40,11 +40,13 @@ def card(run: ProgramRun, program: Program | None = None) -> Card:
 
 
 def failure_card(program: Program, message: str) -> Card:
+    cause, _, said = message.partition("\n")
     return Card(
         "main",
         "failed",
         where(program, queues.resolve(program.queue)),
-        *map(sentence, message.splitlines()),
+        sentence(cause),
+        code(said),
         *diagnostic_parts(program, program.diagnostics),
         tone="error",
     )

@@ -210,6 +210,8 @@ def test_oneapis_own_form_and_printing():
         ("int g;\nvoid k(sycl::id<1> i, int *y) { *y = g; }", 2, 38, "non-const global"),
         ("void k(sycl::id<1> i) {\n", 1, 23, "expected '}'"),
         ("void k(sycl::id<1> i, float &y) {}", None, None, "`float & y` is a reference"),
+        ("void k(sycl::id<1> i, sycl::accessor<int> a) {}", None, None, "only be made by host code"),
+        ("void k(id<1> i) {}", 1, 8, "did you mean 'sycl::id'"),
         ("struct P { int *p; }; void k(sycl::id<1> i, P p) {}", None, None, "holds a pointer"),
         ("[[sycl::reqd_sub_group_size(7)]] void k(sycl::id<1> i) {}", None, None, "sub-group size"),
     ],
@@ -264,6 +266,14 @@ def test_kernels_that_the_compiler_puts_in_separate_modules():
             for name, k in wb.build(source, device=queue).kernels.items():
                 k(y := np.zeros(1, "i4"), global_size=16)
                 assert f"k{y[0]}" == name
+
+
+def test_types_are_spelled_as_in_cpp(kernel):
+    k = kernel("void k(sycl::id<1> i, T *y) { y[i] = 3; }", defines={"T": np.float16})
+    with pytest.raises(wb.ArgumentError, match=r"declare it `uint8_t \*y`"):
+        k(y := np.zeros(1, "u1"), global_size=1)
+    k.define(T=y.dtype)(y, global_size=1)
+    assert y[0] == 3
 
 
 def test_an_edited_header_is_used(kernel, tmp_path):

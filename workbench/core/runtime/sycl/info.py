@@ -5,6 +5,13 @@ from dataclasses import dataclass
 from ...devices.model import Device
 from ..messages import KernelInfo, Parameter
 
+_UNSIGNED = {"uchar": "uint8_t", "ushort": "uint16_t", "uint": "uint32_t", "ulong": "uint64_t"}
+
+
+def cpp_name(name: str) -> str:
+    """One of OpenCL C's type names, as SYCL spells it."""
+    return f"sycl::{name}" if name == "half" or name[-1:].isdigit() else _UNSIGNED.get(name, name)
+
 
 @dataclass(frozen=True, repr=False)
 class SyclParameter(Parameter):
@@ -15,7 +22,7 @@ class SyclParameter(Parameter):
     def declared_as(self, type_name: str) -> str:
         if self.kind == "local" and type_name == self.type_name:
             return f"{self.written} {self.name}"
-        return super().declared_as(type_name)
+        return super().declared_as(type_name if type_name == self.type_name else cpp_name(type_name))
 
 
 @dataclass(frozen=True)

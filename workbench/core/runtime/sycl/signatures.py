@@ -122,6 +122,8 @@ def read(log: str, functions: Sequence[Function]) -> list[Signature]:
                 parameters.append(_parameter(position, *pair, function.role == "kernel"))
             except _Refused as why:
                 problem = f"its parameter `{pair[0].type_name} {pair[0].name}` {why}"
+                if re.search(r"\b(\w*accessor|stream|buffer)\b", pair[0].type_name):
+                    problem = problem.replace(str(why), "can only be made by host code")
         spaces = tuple(parameter["space"] for parameter in described)
         fixed = {
             i: _dtype(p["type"]).itemsize
