@@ -1,3 +1,4 @@
+import functools
 import time
 from pathlib import Path
 
@@ -6,6 +7,7 @@ import pytest
 
 import workbench as wb
 from workbench.core.analysis.check import check
+from workbench.core.runtime import lending
 
 HEAD = (
     "__kernel void k(__global float *x, __global int *y) { int i = get_global_id(0), l = get_local_id(0);\n"
@@ -152,8 +154,9 @@ def test_an_endless_kernel_stops_at_the_budget_with_what_was_found(checked):
     assert checked("x[i] = 0;").clean
 
 
-@pytest.mark.parametrize("n", [64, 1 << 18])
-def test_later_steps_of_a_sequence_see_what_earlier_ones_wrote(n):
+@pytest.mark.parametrize(("n", "in_place"), [(64, None), (1 << 19, None), (1 << 19, False)])
+def test_later_steps_of_a_sequence_see_what_earlier_ones_wrote(n, in_place, monkeypatch):
+    monkeypatch.setattr(lending, "borrowed", functools.partial(lending.borrowed, in_place=in_place))
     program = wb.build("""
         __kernel void index(__global int *at, int shift) { at[get_global_id(0)] = get_global_id(0) + shift; }
         __kernel void gather(__global const int *at, __global int *out) { out[at[get_global_id(0)]] = 1; }""")
@@ -164,7 +167,7 @@ def test_later_steps_of_a_sequence_see_what_earlier_ones_wrote(n):
         return wb.sequence(index, program["gather"].bind(at, out, global_size=n, local_size=32))
 
     assert not check(steps(0), timeout=3).findings
-    found = only(check(steps(1), timeout=3))
+    found = only(check(steps(1), timeout=6))
     assert (found.kernel, found.argument, found.element) == ("gather", "out", n)
 
 
@@ -198,6 +201,7 @@ def test_bad_input(saxpy):
     with pytest.raises(wb.LaunchError, match="timeout"):
         check(saxpy.bind(2, x, x, global_size=8), timeout=-1)
     assert check(saxpy.bind(2, x, x, global_size=0)).clean
+    assert check(saxpy.bind(2, x, x, global_size=8, local_size=2), timeout=float("inf")).clean
 
 
 def test_arrays_too_large_for_the_race_detector_still_show_a_missing_barrier(checked):

@@ -15,10 +15,11 @@ def measured(tmp_path_factory):
     """The figures, and the file that holds them."""
     folder = tmp_path_factory.mktemp("cache")
     with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("workbench.core.analysis.peaks._disturbed", {})
         patch.setenv("WORKBENCH_CACHE", str(folder))
         # Other tests may be keeping the machine busy.
         patch.setattr("workbench.core.analysis.peaks.LEAST_CPU_SHARE", 0)
-        found = peaks()
+        found = peaks(refresh=True)
         (file,) = (folder / "peaks").iterdir()
         yield found, file
 
@@ -71,14 +72,14 @@ def test_a_failed_measurement_costs_no_device_array(measured):
 def test_figures_from_a_busy_machine_are_marked_and_not_stored(tmp_path, monkeypatch):
     monkeypatch.setenv("WORKBENCH_CACHE", str(tmp_path))
     monkeypatch.setattr("workbench.core.analysis.peaks.LEAST_CPU_SHARE", 0.8)
+    monkeypatch.setattr("workbench.core.analysis.peaks._disturbed", {})
     cpu = wb.devices("cpu")[0]
-    rivals = [
-        subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in range(2 * cpu.compute_units)
-    ]
+    rivals = [subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in range(cpu.compute_units)]
     try:
-        found = peaks(cpu)
+        found = peaks(cpu, refresh=True)
     finally:
         for rival in rivals:
             rival.kill()
             rival.wait()
     assert "busy" in found.summary and not (tmp_path / "peaks").exists()
+    assert peaks(cpu) is found

@@ -1,7 +1,6 @@
 """Finding races, accesses out of bounds, divergent barriers and uninitialized values."""
 
 import contextlib
-import numbers
 import re
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -9,8 +8,9 @@ from time import perf_counter
 
 import numpy as np
 
-from ..errors import KernelFault, LaunchError
+from ..errors import KernelFault
 from ..kernels.launch import Runnable
+from ..kernels.timeouts import check_timeout
 from ..runtime import host
 from ..units import format_bytes, format_seconds, plural
 from . import oclgrind_log, simulator
@@ -19,6 +19,8 @@ from .findings import Finding, Reader
 from .simulator import Simulation
 
 BUDGET_SECONDS = 10.0
+# Stands for an infinite timeout, in the arithmetic that sizes samples.
+LONGEST_BUDGET = 1e9
 # A run of every work-group is started only if it should fit in this part of the time that is left.
 WHOLE_SHARE = 0.85
 # Otherwise a sample takes at most this part, since the answer will be incomplete anyway.
@@ -115,6 +117,8 @@ class _Checker:
             advice = (
                 "Fix these, and check again."
                 if self.findings
+                else f"None ended in {format_seconds(self.budget)}: look for an endless loop, or give a longer timeout."
+                if not self.checked
                 else f"The rest does not fit in {format_seconds(self.budget)}: check a smaller launch, or give a "
                 "longer timeout."
             )
@@ -214,9 +218,8 @@ def check(launch: Runnable, *, timeout: float | None = None) -> Report:
 
     What does not fit in `timeout` seconds (10 by default) is left out, and the report is then incomplete.
     """
-    budget = BUDGET_SECONDS if timeout is None else timeout
-    if not (isinstance(budget, numbers.Real) and 0 < budget < 1e9):
-        raise LaunchError(f"timeout must be a positive number of seconds or None, but is {timeout!r}.")
+    check_timeout(timeout)
+    budget = min(timeout or BUDGET_SECONDS, LONGEST_BUDGET)
     start = perf_counter()
     checker = _Checker(launch, budget, uninitialized=True)
     try:

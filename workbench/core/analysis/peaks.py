@@ -17,6 +17,7 @@ import platformdirs
 
 from ..devices.model import Device
 from ..errors import DeviceError
+from ..kernels.timeouts import check_timeout
 from ..runtime import host, queues
 from ..runtime.device_array import largest_array
 from ..runtime.lending import borrowed
@@ -35,6 +36,8 @@ LEAST_DATA = {"cpu": 256 << 20, "gpu": 2 << 30}
 MOST_DATA = 2 << 30
 # With less of the cores than this, a measurement counts as disturbed.
 LEAST_CPU_SHARE = 0.8
+# Such a one serves this process for this long, so that a busy machine is not measured at every call.
+DISTURBED_SECONDS = 120.0
 _GRAIN = 1 << 20
 _OPTIONAL = ("flops64", "cores_used")
 
@@ -123,6 +126,9 @@ class Peaks:
         return f"<Peaks of {self.device.name}: {self.headline} (measured)>"
 
 
+_disturbed: dict[Device, tuple[float, Peaks]] = {}
+
+
 def _file(device: Device) -> Path:
     identity = (
         (device.host, device.platform, device.name, device.index, device.compute_units, device.memory()),
@@ -174,11 +180,15 @@ def peaks(
 
     They are measured once for each device and driver, and again with `refresh`.
     """
+    check_timeout(timeout)
     found = queues.resolve(device).device
     if found.simulator:
         raise DeviceError(f"{found.name} is a simulator, whose speed means nothing.\nChoose a CPU or a GPU.")
     if not refresh and (stored := _stored(found)):
         return stored
+    when, recent = _disturbed.get(found, (0.0, None))
+    if not refresh and recent and perf_counter() - when < DISTURBED_SECONDS:
+        return recent
     start, size = perf_counter(), _data_size(found)
     with borrowed(found) as target, target.worker.lock:
         try:
@@ -189,4 +199,6 @@ def peaks(
     result = Peaks(found, **figures, data=size, seconds=perf_counter() - start, date=date)
     if result.warning is None:
         _store(result)
+    else:
+        _disturbed[found] = (perf_counter(), result)
     return result

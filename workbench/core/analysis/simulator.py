@@ -14,7 +14,7 @@ from ..errors import BuildError, LaunchError
 from ..kernels import geometry, job
 from ..kernels.launch import Runnable, Sequence
 from ..kernels.operands import HostOperand
-from ..runtime import discovery, host, queues
+from ..runtime import discovery, host, lending
 from ..runtime.guards import GUARD
 from ..runtime.messages import BufferSpec, Range, Refused
 from ..runtime.process import Stopped, TimedOut
@@ -191,7 +191,7 @@ class RealDevice:
 
     @functools.cached_property
     def _job(self) -> job.Job:
-        target = self._stack.enter_context(queues.disposable(self._runnable.queue.device))
+        target = self._stack.enter_context(lending.borrowed(self._runnable.queue.device))
         return self._stack.enter_context(job.on_copies(moved(self._runnable, target)))
 
     def advance(self, index: int, timeout: float) -> None:
