@@ -8,7 +8,10 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from workbench.core.devices.model import Device
+from workbench.core.runtime import host
 
+# The thread counts of Intel's CPU runtime, PoCL before 4.0, and PoCL since.
+_THREAD_COUNTS = ("DPCPP_CPU_NUM_CUS", "POCL_MAX_PTHREAD_COUNT", "POCL_CPU_MAX_CU_COUNT")
 _SYSTEM_VENDORS = "/etc/OpenCL/vendors"
 NVIDIA_LIBRARY = "libnvidia-opencl.so.1"
 # Where container runtimes mount NVIDIA's libraries, often without telling the dynamic linker.
@@ -101,6 +104,9 @@ def library_environment(library: str) -> dict[str, str]:
     # ocl-icd (pyopencl) takes a library in OCL_ICD_VENDORS. Khronos's loader (dpctl) finds no folder
     # there and reads OCL_ICD_FILENAMES. A recent ocl-icd reads both and lists the platform twice.
     variables = {**os.environ, "OCL_ICD_VENDORS": library, "OCL_ICD_FILENAMES": library}
+    if (cores := host.usable_cores()) < (os.cpu_count() or 1):
+        # A thread for each of the machine's cores would spend a container's quota in bursts, then stall.
+        variables = dict.fromkeys(_THREAD_COUNTS, str(cores)) | variables
     if (folder := os.path.dirname(library)) in _NVIDIA_FOLDERS:
         # The driver loads libcuda and its compiler by name.
         variables["LD_LIBRARY_PATH"] = os.pathsep.join([*_paths("LD_LIBRARY_PATH"), folder])

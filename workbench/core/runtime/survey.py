@@ -5,13 +5,14 @@ import os
 import subprocess
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from typing import Any
 
 from workbench.core.devices.describe import Describer
 from workbench.core.devices.model import Platform, Problem, Properties, Topology
 from workbench.core.errors import DeviceError
+from workbench.core.runtime import host
 from workbench.core.runtime.child import Child, describe_exit, python_command
 from workbench.core.runtime.drivers import NVIDIA_LIBRARY, Driver, library_environment
 
@@ -110,6 +111,17 @@ def _with_sycl(device: dict[str, Any], reached: list[dict[str, Any]]) -> Propert
     return Properties(device)
 
 
+def _within_quota(platform: Platform) -> Platform:
+    """Intel's runtime reports the machine's cores, however few threads it is allowed."""
+    devices = (
+        replace(device, compute_units=min(device.compute_units, host.usable_cores()))
+        if device.kind == "cpu" and not device.simulator
+        else device
+        for device in platform.devices
+    )
+    return replace(platform, devices=tuple(devices))
+
+
 def survey(drivers: Sequence[Driver]) -> Topology:
     """The devices of these drivers, and the drivers that are broken."""
     describer = Describer(os.uname().nodename)
@@ -132,4 +144,4 @@ def survey(drivers: Sequence[Driver]) -> Topology:
         for platform in reply.report["platforms"]:
             devices = [_with_sycl(device, reached) for device in platform["devices"]]
             platforms.append(describer.platform(driver.library, Properties(platform["properties"]), devices))
-    return Topology(tuple(platforms), tuple(problems))
+    return Topology(tuple(map(_within_quota, platforms)), tuple(problems))
