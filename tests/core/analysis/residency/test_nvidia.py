@@ -66,7 +66,9 @@ def test_other_kernels_are_cut_out_of_ptx(lines):
         f".entry {name}(\n.param .u32 n\n)\n{{\n" + "\n".join([*lines, "}"]) for name in ("a", "b", "ab")
     )
     shared = ".const .b8 table[2] = {1, 2};\n.func f()\n{\nret;\n}\n"
-    assert only_kernel(f"{shared}{b}\n{a}\n.visible {ab}\n", "a") == f"{shared}\n{a}\n\n"
+    assert (
+        only_kernel(f"{shared}{b}\n{a}\n.visible {ab}\n.metadata_section {{}}", "a") == f"{shared}\n{a}\n\n"
+    )
 
 
 # What get_local_size returned on an H100, in a kernel whose CL_KERNEL_WORK_GROUP_SIZE is 256.

@@ -8,7 +8,8 @@ _TOKEN = re.compile(r"//.*|^(?:\.\w+ )*\.entry (?P<entry>[\w$]+)|[{}]", re.M)
 
 
 def only_kernel(ptx: str, name: str) -> str:
-    """A program's PTX without its other kernels."""
+    """A program's PTX without its other kernels, or the argument info that follows and names them."""
+    ptx = ptx.partition(".metadata_section")[0]
     kept, position, depth, dropping = [], 0, 0, False
     for token in _TOKEN.finditer(ptx):
         if token["entry"] not in (None, name) and not dropping:
