@@ -94,7 +94,7 @@ def fit(parameter: Parameter, given: np.dtype[Any], shape: tuple[int, ...]) -> L
         given.kind == "c" and scalar.kind == "f" and count % 2 == 0 and given.itemsize == 2 * scalar.itemsize
     )
     is_byte = given.kind in "bS" and scalar.itemsize == 1
-    if not (given.name == scalar.name or is_pair or is_byte):
+    if not (given == scalar or given.name == scalar.name or is_pair or is_byte):
         raise _wrong_type(parameter, given, scalar)
     if parameter.lanes in (3, 4) and shape[-1:] == (3,) and not is_pair:
         return Lanes.PADDED
