@@ -92,7 +92,7 @@ def _speed_row(name: str, peer: Peer) -> Row:
     ours, theirs = in_turns(
         lambda: float(np.median([launch.run().seconds for _ in range(LAUNCHES)])),
         lambda: peer.kernel_seconds(MANY_ITEMS, LAUNCHES),
-        rounds=5,
+        rounds=15,
     )
     return Row(f"SYCL kernel's device time, {name}", ours, f"built by {PEER}", theirs, 1 / 1.1)
 

@@ -113,7 +113,7 @@ def _failure(ending: Exit, request: FullRequest, note: str, timeout: float | Non
     said = ending.last_words or (ending.output.strip().rpartition("\n")[2] if ending.status > 0 else "")
     said = logs.at_users_lines(said, request)
     lines = [f"main() ended with {describe_exit(ending.status)}.", *said.splitlines()[-_LINES_IN_MESSAGE:]]
-    return "\n".join(lines)
+    return "\n".join([*lines, note]).strip()
 
 
 def _show(text: str) -> None:
