@@ -33,8 +33,9 @@ def vector_width(log: str, name: str) -> int | None:
 def _ptxas_log(engine: "Engine", key: str, name: str, options: str) -> str:
     from ...runtime.opencl import resources
 
-    ptx = only_kernel(resources.ptx_of(engine.programs[key][name]), name)
-    return resources.ptxas_log(engine.context, ptx, options)
+    ptx = resources.ptx_of(engine.programs[key][name])
+    alone = resources.ptxas_log(engine.context, only_kernel(ptx, name), options)
+    return alone if from_ptxas(alone, name) else resources.ptxas_log(engine.context, ptx, options)
 
 
 def _sub_group_size(engine: "Engine", key: str, name: str) -> int | None:
