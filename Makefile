@@ -2,8 +2,6 @@ PYTHON ?= python3
 BIN := .venv/bin
 EXTENSION := $(wildcard labextension/*.json labextension/src/* labextension/starters/* labextension/style/* \
 	workbench/core/language/*.txt workbench/notebook/static/explorer.*)
-# uv does not trust the system's certificates unless asked to, as pip behind a company proxy does.
-INSTALL := $(BIN)/uv pip install --quiet --native-tls --python $(BIN)/python --reinstall-package kernel-workbench
 
 .PHONY: lab test lint bench clean
 
@@ -25,17 +23,16 @@ bench: .venv/.dev
 clean:
 	rm -rf .venv labextension/node_modules labextension/lib labextension/dist
 
-$(BIN)/uv:
+$(BIN)/pip:
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet uv
 
 # An editable install copies the built JupyterLab extension, so it is redone when that changes.
-.venv/.lab: pyproject.toml $(EXTENSION) | $(BIN)/uv
-	$(INSTALL) --editable '.[lab]'
+.venv/.lab: pyproject.toml $(EXTENSION) | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable '.[lab]'
 	touch $@
 
-.venv/.dev: pyproject.toml $(EXTENSION) | $(BIN)/uv
-	$(INSTALL) --editable '.[dev]'
+.venv/.dev: pyproject.toml $(EXTENSION) | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable '.[dev]'
 	touch $@ .venv/.lab
 
 labextension/node_modules: labextension/package-lock.json
