@@ -11,9 +11,9 @@ from workbench.core.devices.model import Device
 from .harness import Row, race
 
 SOURCE = """
-__kernel void orbit(int steps, __global const float *x, __global float *y) {
+__kernel void orbit(int steps, __global const float8 *x, __global float8 *y) {
     size_t i = get_global_id(0);
-    float v = x[i];
+    float8 v = x[i];
     for (int step = 0; step < steps; step++) v = 3.7f * v * (1 - v);
     y[i] = v;
 }
@@ -37,8 +37,9 @@ def rows(device: Device) -> Iterator[Row]:
     team = _team(device)
     if len(team) < 2:
         return
-    orbit, x = wb.build(SOURCE)["orbit"], np.random.default_rng(0).random(1 << 22, np.float32)
-    launch = orbit.bind(256, x, np.zeros_like(x), global_size=x.size, local_size=256, device=team[0])
+    orbit, items = wb.build(SOURCE)["orbit"], 1 << (18 if device.kind == "cpu" else 21)
+    x = np.random.default_rng(0).random((items, 8), np.float32)
+    launch = orbit.bind(256, x, np.zeros_like(x), global_size=items, local_size=64, device=team[0])
     steps = round(256 * SECONDS / min(launch.run().seconds for _ in range(3)))
     launch = launch.replace(steps=steps)
 
@@ -50,8 +51,10 @@ def rows(device: Device) -> Iterator[Row]:
     splits = {name: wb.split(launch, team, **options) for name, options in ways.items()}
     first, second = splits["sliced"].devices
     # A CPU beside a GPU would take many seconds over the whole range.
-    fraction = 1 if device.kind == "cpu" else 32
-    slower = launch.replace(device=second, global_size=x.size // fraction)
+    fraction = 1 if device.kind == "cpu" else 128
+    slower = launch.replace(
+        device=second, global_size=(part := items // fraction), x=x[:part], y=x[:part].copy()
+    )
     actions = [launch.replace(device=first).run, slower.run, *(split.run for split in splits.values())]
     one, other, *ours = race(*actions, rounds=5, warm_up=2)
     ideal = 1 / (1 / one + 1 / (other * fraction))
@@ -59,8 +62,8 @@ def rows(device: Device) -> Iterator[Row]:
         shares = " + ".join(f"{share:.1%}" for share in split.shares)
         yield Row(f"compute-bound, {name}", seconds, "the sum of both devices' own rates", ideal, 0.9, shares)
 
-    for work, size, batch in (("memory-bound, 16 MiB", x.size, 5), ("small, 4 KiB", 1024, 200)):
-        light = launch.replace(steps=1, x=x[:size], y=np.zeros(size, np.float32), global_size=size)
+    for work, size, batch in (("memory-bound, 8 MiB", 1 << 18, 10), ("small, 4 KiB", 128, 200)):
+        light = launch.replace(steps=1, x=x[:size], y=np.zeros_like(x[:size]), global_size=size)
         split, alone = wb.split(light, team), [light.replace(device=member).run for member in team]
         mine, *theirs = race(split.run, *alone, batch=batch, warm_up=SETTLING_RUNS)
         shares = " + ".join(f"{share:.1%}" for share in split.shares)

@@ -48,6 +48,13 @@ def test_one_kernel_serves_all_scalars_and_sizes(image, runs):
     assert [run.build for run in runs[1:]] == [0, 0]
 
 
+def test_gains_for_each_channel_need_no_build(runs):
+    tint, rgb = wb.fuse(lambda rgb, gains: rgb * gains), np.ones((5, 6, 3), "f4")
+    for gains in np.float32([[1, 2, 3], [4, 5, 6]]):
+        assert (tint(rgb, gains) == gains).all()
+    assert runs[1].build == 0
+
+
 def test_variables_outside_are_read_at_every_call(image):
     weights, gain, mask = np.ones((1, 3)), 2.0, image > 0.5
     scaled = wb.fuse(lambda a: wb.correlate(a, weights) * gain * mask)
@@ -92,6 +99,7 @@ def test_a_bound_launch_is_an_ordinary_one(image):
 
 @pytest.mark.parametrize("lang", ["opencl", "sycl"])
 def test_the_source_runs_when_pasted_into_a_cell(shell, image, lang):
+    wb.use("intel/cpu0" if lang == "sycl" else wb.queue())
     source = sharpen.source(image, 0.3, lang=lang)
     assert "const float blurred =" in source
     shell.user_ns.update(image=image, out=np.zeros_like(image))
@@ -107,6 +115,7 @@ def test_names_that_c_has_taken(image, lang):
 
     expected = 2 * image + 2 * image * np.vstack([image[:1], image[:-1]]) + 7
     target = np.zeros_like(image)
+    wb.use("intel/cpu0" if lang == "sycl" else wb.queue())
     wb.fuse(step)(image, image, image, 2, out=image, width=3, _1=4, lang=lang, out_=target)
     assert target == pytest.approx(expected)
 
@@ -174,7 +183,7 @@ def in_place(a):
         (lambda a: a + wb.downsample(a), r"\(40, 50\) and \(20, 25\)"),
         (lambda a: np.stack([a] * 5, -1), "1 to 4 channels"),
         (lambda a: np.stack([a, a]), "axis=0"),
-        (lambda a: wb.correlate(a, a), "must be constants"),
+        (lambda a: wb.correlate(a, a + 1), "must be constants"),
         (lambda a: wb.correlate(a, [1, 2, 1]), r"weights\[None, :\]"),
         (lambda a: wb.correlate(a, "abc"), "real numbers"),
         (lambda a: wb.shift(a, 0.5, 0), "whole number"),

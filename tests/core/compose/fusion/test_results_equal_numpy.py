@@ -34,6 +34,8 @@ def picture(shape, dtype="f4", seed=0):
 
 def agree(function, *arguments, tolerance=2e-5, **options):
     """`function` takes the module with the neighbourhood operations first."""
+    if options.get("lang") == "sycl":
+        wb.use("intel/cpu0")
     with np.errstate(all="ignore"):
         expected = function(SCIPY, *arguments)
     actual = wb.fuse(functools.partial(function, wb))(*arguments, **options)
@@ -130,6 +132,14 @@ def test_channels():
         ]  # fmt: skip
 
     agree(shuffle, picture((19, 23, 3)), picture((19, 23), seed=1))
+
+
+def test_small_arguments_as_weights_gains_rows_and_columns():
+    def graded(ops, rgb, grey, weights, gains, row, column):
+        return ops.correlate(rgb, weights) * gains, rgb @ gains, rgb @ weights, row * grey + column
+
+    shapes = [(9, 11, 3), (9, 11), (3, 3), 3, 11, (9, 1)]
+    agree(graded, *map(picture, shapes))
 
 
 def test_points_with_channels_and_narrow_images():

@@ -119,10 +119,22 @@ def test_shares_follow_rates_transfers_and_load():
     assert settled(paces, [3, 1], [2, 0], 3) == pytest.approx([0, 1])
 
 
+def test_a_slow_first_request_does_not_rule_a_device_out():
+    assert settled([balance.Pace(), balance.Pace()], [1, 1], [0, 50], 1) == [0.5, 0.5]
+
+
+def test_cheap_rows_do_not_make_a_device_look_fast_enough_alone():
+    first, second = paces = [balance.Pace(), balance.Pace()]
+    for pace, seconds in zip(paces, (0.1, 1.9), strict=True):
+        pace.observe(0.5, 1, 0, dealt=True)
+        pace.observe(0.5, seconds, 0)
+    assert balance.time_alone(first, [(first, 0.1), (second, 1.9)]) == pytest.approx(2)
+
+
 @given(st.lists(st.floats(0.001, 1000), min_size=1, max_size=5), st.integers(1, 10_000))
 def test_every_step_is_dealt_once(rates, steps):
     assert [step for part in balance.whole_steps(rates, steps) for step in part] == list(range(steps))
-    dealer = balance.Dealer(steps, len(rates))
+    dealer = balance.Dealer(steps, [4] * len(rates))
     busy, dealt = [(len(part) / rates[n], n, part) for n, part in enumerate(dealer.first) if part], []
     while busy:
         busy.remove(soonest := min(busy))

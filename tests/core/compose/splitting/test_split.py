@@ -12,18 +12,12 @@ import workbench as wb
 from workbench.core.runtime import queues
 
 IDS = """
+#define AT(d) (get_global_id(d) - get_global_offset(d))
+#define NOTE(d) *mine++ += get_global_id(d); *mine++ += get_global_size(d); *mine++ += get_group_id(d); \\
+    *mine++ += get_num_groups(d); *mine++ += get_global_offset(d); *mine++ += get_local_id(d);
 __kernel void ids(__global ulong *out) {
-    size_t at = 0;
-    for (int d = 2; d >= 0; d--) at = at * get_global_size(d) + get_global_id(d) - get_global_offset(d);
-    __global ulong *mine = out + 24 * at;
-    for (uint d = 0; d < 4; d++) {
-        *mine++ += get_global_id(d);
-        *mine++ += get_global_size(d);
-        *mine++ += get_group_id(d);
-        *mine++ += get_num_groups(d);
-        *mine++ += get_global_offset(d);
-        *mine++ += get_local_id(d);
-    }
+    __global ulong *mine = out + 18 * ((AT(2) * get_global_size(1) + AT(1)) * get_global_size(0) + AT(0));
+    NOTE(0) NOTE(1) NOTE(2)
 }
 """
 ORBIT = """
@@ -67,7 +61,7 @@ def team(request):
 @pytest.mark.parametrize("how", [{"shares": (1, 2)}, {"dynamic": True}], ids=str)
 def test_ids_and_sizes_read_as_in_the_whole_range(kernel, apart, sizes, how):
     ids = kernel(IDS)
-    expected, out = np.ones((2, np.prod(sizes["global_size"]), 24), np.uint64)
+    expected, out = np.ones((2, np.prod(sizes["global_size"]), 18), np.uint64)
     ids(expected, **sizes)
     run = wb.split(ids.bind(out, **sizes), apart, **how).run()
     np.testing.assert_array_equal(out, expected)
@@ -156,17 +150,18 @@ def test_writes_that_agree_merge_and_others_are_refused(kernel, team):
     assert a.all() and flag.tolist() == [0, 7]
 
 
-def test_sycl(kernel, apart):
+def test_sycl(kernel):
+    halves = wb.use("intel/cpu0").device.partition([1, 1])
     rows = kernel("""void rows(sycl::nd_item<2> item, int *a) {
         sycl::group_barrier(item.get_group());
         a[item.get_global_id(0) * 32 + item.get_global_id(1)] += item.get_global_id(0);
     }""")
     a = np.ones((48, 32), "i4")
-    wb.split(rows.bind(a, global_size=a.shape), apart, sliced="a", dynamic=True).run()
+    wb.split(rows.bind(a, global_size=a.shape), halves, sliced="a", dynamic=True).run()
     assert (a == 1 + np.arange(48)[:, None]).all()
     b = np.zeros(512, "i4")
     plain = kernel("void plain(sycl::id<1> i, int *b) { b[i] = i[0]; }")
-    wb.split(plain.bind(b, global_size=512), apart, **EVEN).run()
+    wb.split(plain.bind(b, global_size=512), halves, **EVEN).run()
     assert (b == np.arange(512)).all()
 
 

@@ -12,7 +12,7 @@ from ...runtime.shared import as_array
 from . import functions  # noqa: F401 - it tells `Traced` of NumPy's functions
 from .graph import MOST_CHANNELS, Graph, Place, Untraceable
 from .passes import Store
-from .scalars import Scalar, is_number
+from .scalars import Scalar, is_number, plain
 from .tracing import Traced, leaf
 
 
@@ -51,6 +51,7 @@ def _trace(function: Callable[..., Any], given: inspect.BoundArguments, narrow_i
     graph = Graph()
 
     def stand_in(name: str, value: Any) -> Any:
+        value = plain(value)
         if is_number(value):
             return Scalar(value[()] if isinstance(value, np.ndarray) else value, name)
         if type(value) in (list, tuple):

@@ -1,4 +1,4 @@
-"""NumPy's functions other than ufuncs, as they are traced. Importing this module makes them known."""
+"""NumPy's functions, as they are traced. Importing this module makes them known."""
 
 import functools
 import inspect
@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from . import ufuncs
 from .graph import BOOL, FLOAT32, DType, Untraceable, supported
 from .scalars import Scalar, plain
 from .tracing import FUNCTIONS, Traced, apply, as_traced, filled, operand_type
@@ -122,6 +123,7 @@ def _reduction(name: str, ufunc: np.ufunc) -> Callable[..., Traced]:
 
 @_traces(np.matmul, np.dot)
 def _dot(a: Any, b: Any) -> Any:
+    b = b.known() if isinstance(b, Traced) else b
     if (
         not isinstance(a, Traced)
         or isinstance(b, Traced)
@@ -141,6 +143,7 @@ def _full_like(a: Traced, fill_value: Any, dtype: Any = None) -> Traced:
     return filled(a, fill_value, a.dtype if dtype is None else supported(np.dtype(dtype), "a new array"))
 
 
+FUNCTIONS[np.ufunc] = ufuncs.call
 _traces(np.full_like)(_full_like)
 _traces(np.zeros_like, np.empty_like)(lambda a, dtype=None: _full_like(a, 0, dtype))
 _traces(np.ones_like)(lambda a, dtype=None: _full_like(a, 1, dtype))

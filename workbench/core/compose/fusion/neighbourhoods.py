@@ -67,10 +67,10 @@ def correlate(image: Any, weights: Any) -> Any:
     """`scipy.ndimage.correlate(image, weights, mode="nearest")`, for each channel. The type stays the same."""
     if not isinstance(image, Traced):
         return _at_once(correlate, image, weights)
-    if isinstance(weights, Traced):
+    if isinstance(weights, Traced) and isinstance(weights := weights.known(), Traced):
         raise Untraceable(
-            "the weights of wb.correlate must be constants, not an array argument. Use a variable from "
-            "outside the function, or pass them as a list."
+            "the weights of wb.correlate must be constants, or a NumPy argument as it was passed. "
+            "Compute them outside the function."
         )
     try:
         table = np.asarray(plain(weights)).astype(float, casting="same_kind")

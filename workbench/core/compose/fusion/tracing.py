@@ -12,10 +12,8 @@ from ...runtime.device_array import DeviceArray
 from ...runtime.segments import Array
 from .graph import (
     BOOL,
-    INT64,
     MOST_CHANNELS,
     MOST_ELEMENTS,
-    UINT64,
     DType,
     Graph,
     Node,
@@ -23,7 +21,6 @@ from .graph import (
     Untraceable,
     supported,
 )
-from .operations import COMPARISONS, TEMPLATES
 from .scalars import Scalar, is_number, plain
 
 _OWN_MODULES = (f"{__package__}.", "numpy.")
@@ -63,6 +60,17 @@ class Traced(NDArrayOperatorsMixin):
     @property
     def dtype(self) -> DType:
         return self.nodes[0].dtype
+
+    def known(self) -> Any:
+        """The NumPy array that this is, if it is an argument as it was passed. Else the stand-in itself."""
+        places = [node.data for node in self.nodes if node.op == "load"]
+        if places and places == [
+            Place(places[0].array, n, self.planes.size) for n in range(self.planes.size)
+        ]:
+            array = self.graph.arrays[places[0].array]
+            if isinstance(array, np.ndarray) and array.shape == self.shape:
+                return array
+        return self
 
     def like(self, nodes: Iterable[Node], channels: tuple[int, ...] | None = None) -> "Traced":
         """An array of this extent, and unless told otherwise of these channels."""
@@ -137,7 +145,7 @@ class Traced(NDArrayOperatorsMixin):
         if method != "__call__" or options or not isinstance(out, Traced | None):
             detail = f".{method}" if method != "__call__" else f" with {next(iter(options), 'out')}="
             raise Untraceable(f"np.{name}{detail} cannot be traced.")
-        result = FUNCTIONS[ufunc](*inputs) if ufunc in FUNCTIONS else _call(ufunc, inputs)
+        result = FUNCTIONS[ufunc](*inputs) if ufunc in FUNCTIONS else FUNCTIONS[np.ufunc](ufunc, inputs)
         if out is not None and not np.can_cast(result.dtype, out.dtype, "same_kind"):
             raise Untraceable(
                 f"np.{name} gives {result.dtype}, which cannot be stored in place as {out.dtype}."
@@ -180,7 +188,7 @@ class Traced(NDArrayOperatorsMixin):
         return f"<array {self.shape} {self.dtype}>"
 
 
-# What stands in for NumPy's other functions. `functions` fills it.
+# What stands in for NumPy's functions, and under `np.ufunc` for any ufunc. `functions` fills it.
 FUNCTIONS: dict[Any, Callable[..., Any]] = {}
 
 
@@ -232,9 +240,16 @@ def _number(first: Traced, value: Any, dtype: DType) -> Node:
 
 
 def as_traced(first: Traced, value: Any) -> Traced:
-    """An array that the function found outside its arguments, broadcast to the extent of `first`."""
+    """An array whose values are known, such as one from outside the function, broadcast to the extent of `first`."""
     if isinstance(value, Traced):
-        return value
+        if value.extent == first.extent or (array := value.known()) is value:
+            return value
+        if array.shape == first.planes.shape:
+            name = value.nodes[0].data.array
+            return first.like(
+                _number(first, Scalar(x, f"{name}_{n}"), value.dtype) for n, x in enumerate(array)
+            )
+        value = array
     graph, extent = first.graph, first.extent
     array = value if isinstance(value, DeviceArray) else np.asarray(plain(value))
     channels = array.shape[-1:] if first.planes.ndim or array.ndim > len(extent) else ()
@@ -253,7 +268,9 @@ def as_traced(first: Traced, value: Any) -> Traced:
 
 def apply(op: str, inputs: Sequence[Any], types: Sequence[DType], result: DType) -> Traced:
     """A point operation on `inputs`, each converted to its entry of `types`."""
-    first = max((value for value in inputs if isinstance(value, Traced)), key=lambda value: value.ndim)
+    first = max(
+        (value for value in inputs if isinstance(value, Traced)), key=lambda value: (value.ndim, value.size)
+    )
     graph, grid, channels = first.graph, first.nodes[0].grid, first.planes.shape
     columns: list[list[Node]] = []
     for value, dtype in zip(inputs, types, strict=True):
@@ -280,40 +297,3 @@ def apply(op: str, inputs: Sequence[Any], types: Sequence[DType], result: DType)
 def filled(like: Traced, value: Any, dtype: DType) -> Traced:
     """`value`, converted to `dtype` and broadcast against `like`."""
     return apply("cast", (value, like), (dtype, dtype), dtype)
-
-
-def _call(ufunc: np.ufunc, inputs: tuple[Any, ...]) -> Traced:
-    name, given = ufunc.__name__, tuple(map(operand_type, inputs))
-    if not any((name, kind) in TEMPLATES for kind in "biuf") and ufunc is not np.square:
-        raise Untraceable(f"the ufunc {name} cannot be traced. Write it with others, or call it outside.")
-    try:
-        *types, result = ufunc.resolve_dtypes((*given, None))
-    except TypeError as error:
-        raise Untraceable(f"np.{name}: {error}") from None
-    if ufunc is np.square:
-        name, inputs, types = "multiply", inputs * 2, types * 2
-    elif name.startswith("logical_"):
-        types = [BOOL] * len(types)
-    elif name in COMPARISONS and types[0].kind in "iu":
-        return _compare_integers(ufunc, inputs, types)
-    elif name == "power" and result.kind == "i" and is_number(plain(inputs[1])) and inputs[1] < 0:
-        raise Untraceable(f"integers cannot be raised to the negative power {inputs[1]}. Use astype first.")
-    if (name, types[0].kind) not in TEMPLATES:
-        raise Untraceable(f"np.{name} of {types[0]} cannot be traced. Convert to floats with astype first.")
-    return apply(name, inputs, types, result)
-
-
-def _compare_integers(ufunc: np.ufunc, inputs: tuple[Any, ...], types: list[DType]) -> Traced:
-    """NumPy compares integers by their true values, where C would convert one to the other's type."""
-    for side, value in enumerate(inputs):
-        limits = np.iinfo(types[side])
-        if type(plain(value)) is int and (isinstance(value, Scalar) or not limits.min <= value <= limits.max):
-            types[side] = UINT64 if plain(value) > np.iinfo(INT64).max else INT64
-            types[1 - side] = UINT64 if types[1 - side] == UINT64 else INT64
-    if types[0] == types[1]:
-        return apply(ufunc.__name__, inputs, types, BOOL)
-    signed = types.index(INT64)
-    unsigned = [value.astype(UINT64) if hasattr(value, "astype") else value % 2**64 for value in inputs]
-    if_negative = bool(ufunc(signed, 1 - signed))
-    as_unsigned = apply(ufunc.__name__, unsigned, [UINT64] * 2, BOOL)
-    return apply("where", (inputs[signed] < 0, if_negative, as_unsigned), [BOOL] * 3, BOOL)

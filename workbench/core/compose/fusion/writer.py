@@ -187,13 +187,14 @@ class Writer:
         shares_rows = unrolls and any(s.halo[0] != (0, 0) for s in own)
 
         def across(inner: list[str]) -> list[str]:
+            index = f"const {self.index} j ="
+            if stage.scale[1] * tile.width + stage.margin(1) <= tile.group:
+                started = f"{left} + lane >= 0 && " * bool(halo)
+                head = f"if (lane < {columns} && {started}{left} + lane < {width}) {{"
+                return [head, *indented([f"{index} lane;", *inner]), "}"]
             # All work-items take the same number of turns, or a CPU's compiler could not make vectors of them.
             head = f"for (int turn = {first}, end = {end}; turn < end; turn += GROUP) {{"
-            return [
-                head,
-                *indented([f"const {self.index} j = turn + lane;", "if (j >= end) continue;", *inner]),
-                "}",
-            ]
+            return [head, *indented([f"{index} turn + lane;", "if (j >= end) continue;", *inner]), "}"]
 
         def down(inner: list[str]) -> list[str]:
             # A test around the store would keep the compiler from sharing sums between rows.

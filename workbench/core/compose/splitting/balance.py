@@ -12,26 +12,38 @@ REMEMBERED = 3
 # A device that is left out is tried again after this many runs, or more if the try is dear.
 RETRY_RUNS = 16
 RETRY_BUDGET = 0.02
+# Times of devices alone are out of date after this many split runs.
+FORGET_RUNS = 256
 # A split run cannot tell apart devices whose times alone are this close, so each gets a try.
 VAGUE_SECONDS = 1e-3
 
 
 class Pace:
-    """One device's time for a share of the range: `fixed + share * cost`, transfers included."""
+    """One device's time for a share of the range: `fixed + share * cost`, transfers included.
+
+    `cost` is for the part of the range where it works. `typical_cost` is from chunks of all parts.
+    """
 
     def __init__(self) -> None:
-        self.cost = 0.0
+        self.cost = self.typical_cost = 0.0
         self._fixed: collections.deque[float] = collections.deque(maxlen=REMEMBERED)
 
     @property
     def fixed(self) -> float:
-        return min(self._fixed, default=0.0)
+        # A first request also maps memory, and PoCL compiles in it.
+        return min(self._fixed) if len(self._fixed) > 1 else 0.0
 
-    def observe(self, share: float, variable: float, fixed: float) -> None:
+    def observe(self, share: float, variable: float, fixed: float, *, dealt: bool = False) -> None:
         cost = max(variable, 1e-9) / share
         # The first run's small chunks cannot fill a GPU, so the second replaces what it measured.
         self.cost = cost if len(self._fixed) < 2 else self.cost ** (1 - RESPONSE) * cost**RESPONSE
+        self.typical_cost = cost if dealt or not self.typical_cost else self.typical_cost
         self._fixed.append(fixed)
+
+
+def time_alone(pace: Pace, worked: Sequence[tuple[Pace, float]]) -> float:
+    """The time that one device would take for what each of several did in its own time."""
+    return sum(seconds * pace.typical_cost / other.typical_cost for other, seconds in worked)
 
 
 def balanced(paces: Sequence[Pace]) -> list[float]:
@@ -56,7 +68,7 @@ def whole_steps(shares: Sequence[float], steps: int) -> list[range]:
 class Dealer:
     """Hands out chunks that shrink towards the end, each in proportion to its device's rate so far."""
 
-    # The first chunk is small, since the device may turn out a hundred times slower than the others.
+    # The most that a first chunk has: its device may turn out a thousand times slower than the others.
     FIRST = 1 / 128
     GROWTH = 4
     # Of a device's fair share of the whole range, and of what is left.
@@ -64,10 +76,11 @@ class Dealer:
     # A chunk takes at least this long, so that asking for it costs little.
     LEAST_SECONDS = 1e-3
 
-    def __init__(self, steps: int, devices: int) -> None:
+    def __init__(self, steps: int, waves: Sequence[float]) -> None:
+        """`waves` has, for each device, the steps that give each compute unit one work-group."""
         self._steps, self._next, self._lock = steps, 0, threading.Lock()
-        self._done, self._seconds = [0] * devices, [0.0] * devices
-        self.first = [self._take(steps * self.FIRST) for _ in range(devices)]
+        self._done, self._seconds = [0] * len(waves), [0.0] * len(waves)
+        self.first = [self._take(min(wave, steps * self.FIRST)) for wave in waves]
 
     def _take(self, count: float) -> range:
         part = range(self._next, min(self._next + max(round(count), 1), self._steps))
@@ -107,7 +120,7 @@ class Choice:
         """`predicted` is each device's time alone, as far as this run tells."""
         self._split.append(wall)
         self._streak += 1
-        if self._streak % (4 * RETRY_RUNS) == 0:
+        if self._streak % FORGET_RUNS == 0:
             self._walls.clear()
         expected = [
             min(walls) if len(walls := self._walls[n]) > 1 else min([*walls, guess])
@@ -116,7 +129,7 @@ class Choice:
         if min(expected) < min(self._split):
             self.alone, self._streak = expected.index(min(expected)), 0
             rivals = (n for n, guess in enumerate(predicted) if guess < min(predicted) + VAGUE_SECONDS)
-            self._untried = [n for n in rivals if n != self.alone]
+            self._untried = [n for n in rivals if n != self.alone and len(self._walls[n]) < 2]
 
     def after_alone(self, wall: float) -> None:
         assert self.alone is not None
@@ -126,7 +139,7 @@ class Choice:
             return
         if self._untried:
             self.alone, self._streak = self._untried.pop(), 0
-        elif self._streak % REMEMBERED == 2:
+        elif self._streak % (REMEMBERED if wall > VAGUE_SECONDS else RETRY_RUNS) == 2:
             alone, self.alone = min((min(walls), n) for n, walls in self._walls.items() if walls)
             split = min(self._split)
             if alone > split or (

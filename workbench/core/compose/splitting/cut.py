@@ -31,6 +31,11 @@ class Cut:
     def steps(self) -> int:
         return -(-self.global_size[self.axis] // self.step)
 
+    @property
+    def groups_per_step(self) -> float:
+        items = math.prod(self.global_size) / self.steps
+        return items / (math.prod(self.local_size) if self.local_size else _USUAL_ITEMS)
+
     def items(self, part: range) -> tuple[int, int]:
         """The first work-item of some steps along the axis, and the one after their last."""
         return part.start * self.step, min(part.stop * self.step, self.global_size[self.axis])

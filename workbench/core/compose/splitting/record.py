@@ -27,7 +27,15 @@ class SplitRun(Run):
 
     devices: tuple[Device, ...] = ()
     shares: tuple[float, ...] = ()
-    pieces: tuple[Piece, ...] = ()
+    requests: tuple[Piece, ...] | None = None
+
+    @property
+    def pieces(self) -> tuple[Piece, ...]:
+        """What each device did when. If one ran the plain launch alone, that is the only piece."""
+        if self.requests is not None:
+            return self.requests
+        lead = self.build + self.staging
+        return (Piece(self.shares.index(1), 1.0, lead, self.wall - lead - self.write_back, self.seconds),)
 
     def __repr__(self) -> str:
         return f"<Run {self.name}: {format_seconds(self.wall)} in all, {summary(self.devices, self.shares)}>"

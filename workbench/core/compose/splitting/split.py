@@ -17,9 +17,9 @@ from ...runtime.queues import Target
 from ...runtime.segments import Array
 from . import cut, slices, team
 from .arrays import Arrays
-from .balance import RETRY_RUNS, Choice, Dealer, Pace, balanced, whole_steps
+from .balance import RETRY_RUNS, Choice, Dealer, Pace, balanced, time_alone, whole_steps
 from .kernels import Splittable
-from .record import Piece, SplitRun, summary
+from .record import SplitRun, summary
 from .shifts import Shift, together
 
 MOST_REMEMBERED_RUNS = 200
@@ -43,6 +43,7 @@ class Split:
         self._team, self._given_shares, self._lock = members, shares, threading.Lock()
         self._paces, self._choice = [Pace() for _ in members], Choice()
         self._alone = [launch.replace(device=member.alone) for member in members]
+        self._all_on = [tuple(float(other is member) for other in members) for member in members]
         self._rooms: dict[int, dict[int, Array]] = {}
         self._prepare()
         self.sliced = tuple(map(self._array_name, sliced))
@@ -106,18 +107,20 @@ class Split:
         run = self._alone[best := chosen or 0].run(timeout)
         if chosen is not None:
             self._choice.after_alone(run.wall - run.build)
-        shares = (0.0,) * best + (1.0,) + (0.0,) * (len(self.devices) - best - 1)
-        lead = run.build + run.staging
-        piece = Piece(best, 1.0, lead, run.wall - lead - run.write_back, run.seconds)
-        return SplitRun(**run.__dict__, devices=self.devices, shares=shares, pieces=(piece,))
+        whole = object.__new__(SplitRun)
+        # Passing the fields as keywords would add a tenth to a small launch.
+        whole.__dict__.update(run.__dict__, devices=self.devices, shares=self._all_on[best])
+        return whole
 
-    def _parts(self, steps: int) -> tuple[list[range], Dealer | None]:
-        parts = whole_steps(self._given_shares or balanced(self._paces), steps)
+    def _parts(self, way: cut.Cut) -> tuple[list[range], Dealer | None]:
+        parts = whole_steps(self._given_shares or balanced(self._paces), way.steps)
         if self._given_shares:
             return parts, None
         # Handing out chunks measures every device at little risk, also one that has been left out.
         if self.dynamic or not self.runs or (not all(parts) and self.runs % (4 * RETRY_RUNS) == 0):
-            dealer = Dealer(steps, len(self._team))
+            dealer = Dealer(
+                way.steps, [device.compute_units / way.groups_per_step for device in self.devices]
+            )
             return dealer.first, dealer
         return parts, None
 
@@ -135,7 +138,7 @@ class Split:
             return self._run_alone(timeout)
         if self._cut is None:
             self._cut = slices.fitting_cut(self._part, arrays, self._cuts, timeout)
-        parts, dealer = self._parts(self._cut.steps)
+        parts, dealer = self._parts(self._cut)
         shifts = [Shift(n, member, parts[n]) for n, member in enumerate(self._team) if parts[n]]
         staging = perf_counter()
         arrays.stage([shift.member for shift in shifts])
@@ -173,22 +176,23 @@ class Split:
             },
             devices=self.devices,
             shares=tuple(shares.get(n, 0.0) for n in range(len(self.devices))),
-            pieces=tuple(piece for shift in shifts for piece in shift.pieces),
+            requests=tuple(piece for shift in shifts for piece in shift.pieces),
         )
         self._learn(shifts, runs, result, staging)
         return result
 
     def _learn(self, shifts: list[Shift], runs: list[Run], result: SplitRun, staging: float) -> None:
         for shift, run in zip(shifts, runs, strict=True):
-            self._paces[shift.index].observe(
-                shift.share, shift.variable, run.wall - run.build - shift.variable
-            )
+            fixed = run.wall - run.build - shift.variable
+            self._paces[shift.index].observe(shift.share, shift.variable, fixed, dealt=len(shift.pieces) > 1)
         # The first run also pays for fresh memory, and says little of the next.
         if self._given_shares or not self.runs:
             return
         homes = {value.allocation.worker for value in self.launch.given() if isinstance(value, DeviceArray)}
+        worked = [(self._paces[shift.index], shift.variable) for shift in shifts]
         alone = [
-            pace.cost * member.queue.device.compute_units / member.alone.device.compute_units + pace.fixed
+            time_alone(pace, worked) * member.queue.device.compute_units / member.alone.device.compute_units
+            + pace.fixed
             if pace.cost and homes <= {member.alone.worker}
             else math.inf
             for pace, member in zip(self._paces, self._team, strict=True)
