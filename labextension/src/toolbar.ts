@@ -38,6 +38,12 @@ class DevicePicker extends Widget {
 /** Shows the picker whenever the notebook has the workbench loaded. */
 export function addDevicePicker(panel: NotebookPanel): void {
   const link = Link.of(panel);
+  // An explorer widget offers its clicks to this line, which no queued cell holds up.
+  panel.node.addEventListener("workbench-explorer", (event) => {
+    if (!link.connected) return;
+    event.preventDefault();
+    link.send({ type: "explorer", message: (event as CustomEvent<object>).detail });
+  });
   let picker: DevicePicker | undefined;
   const update = () => {
     picker?.dispose();

@@ -9,6 +9,7 @@ import workbench as wb
 from workbench.core.kernels.program import Program
 from workbench.core.language.drafts import Drafts
 from workbench.core.runtime import queues
+from workbench.core.runtime.sycl.install import install
 
 GOOD = "__kernel void f(__global int *x) { x[0] = 1; }"
 BAD = "__kernel void f(__global int *x) {\n    x[0] = missing;\n}"
@@ -76,6 +77,7 @@ def test_an_unforeseen_failure_is_reported_and_ends_nothing(drafts):
 
 @pytest.mark.needs("sycl-compiler")
 def test_host_code_is_compiled_but_not_loaded(drafts, tmp_path):
+    install()
     source = f"""#include <sycl/sycl.hpp>
         #include <fstream>
         std::ofstream at_load("{tmp_path}/loaded");
