@@ -147,3 +147,18 @@ def test_a_hostile_name_stays_text_in_both_themes_and_in_the_saved_notebook(lab,
     expect(reopened.locator(".wbx-saved")).to_be_visible()
     expect(reopened.get_by_text("model not found")).to_be_hidden()
     assert lab.page.evaluate("window.hit") is None
+
+
+def test_a_click_under_run_all_takes_effect_at_the_next_cell(lab):
+    waiting = """from workbench.notebook import cell_boundary
+print("waiting")
+while not cell_boundary.pending(): time.sleep(0.05)
+print(queues.current().device.id)"""
+    notebook = lab.open(START, waiting, "print(queues.current().device.id)")
+    notebook.activate()
+    lab.page.evaluate("() => { void jupyterapp.commands.execute('notebook:run-all-cells') }")
+    expect(notebook.output(1)).to_contain_text("waiting")
+    expect(notebook.node.locator("select", has_text="oclgrind/sim0").first).to_be_visible()
+    row(notebook.output(0), "oclgrind/sim0").click()
+    expect(notebook.output(2)).to_contain_text("oclgrind/sim0")
+    expect(notebook.output(1)).not_to_contain_text("oclgrind")

@@ -16,6 +16,8 @@ _SYSTEM_VENDORS = "/etc/OpenCL/vendors"
 NVIDIA_LIBRARY = "libnvidia-opencl.so.1"
 # Where container runtimes mount NVIDIA's libraries, often without telling the dynamic linker.
 _NVIDIA_FOLDERS = ("/usr/local/nvidia/lib64", "/usr/local/nvidia/lib")
+# Debian's package has no ICD file.
+_DEBIAN_OCLGRIND = "/usr/lib/oclgrind/liboclgrind-rt-icd.so"
 _NVIDIA_NODE = "/dev/nvidiactl"
 
 
@@ -92,6 +94,8 @@ def installed() -> list[Driver]:
         found = [*_embedded(), *_registered(), *_inside_pyopencl()]
         if not any("libnvidia-opencl" in driver.library for driver in found):
             found += _unregistered_nvidia()
+        if os.path.exists(_DEBIAN_OCLGRIND) and not any("oclgrind" in driver.library for driver in found):
+            found.append(Driver(_DEBIAN_OCLGRIND))
     distinct: dict[str, Driver] = {}
     for driver in found:
         key = os.path.realpath(driver.library) if "/" in driver.library else driver.library

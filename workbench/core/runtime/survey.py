@@ -91,6 +91,8 @@ def _problem(driver: Driver, cause: str) -> Problem:
             f"Check that `nvidia-smi` works and that {NVIDIA_LIBRARY} is installed. In a container, "
             "pass `--gpus all` and set NVIDIA_DRIVER_CAPABILITIES=compute,utility."
         )
+    elif not driver.origin and "oclgrind" in driver.library:
+        fix = "Reinstall it: `apt reinstall oclgrind`."
     elif not driver.origin:
         fix = "Reinstall it: `pip install --force-reinstall intel-opencl-rt`."
     elif driver.origin.endswith(".icd"):
