@@ -5,6 +5,7 @@ import dataclasses
 import functools
 import math
 import os
+import threading
 import weakref
 from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -16,6 +17,7 @@ from ..kernels.launch import Runnable, Sequence
 from ..kernels.operands import HostOperand
 from ..runtime import discovery, host, lending
 from ..runtime.guards import GUARD
+from ..runtime.memfd import memfd_create
 from ..runtime.messages import BufferSpec, Range, Refused
 from ..runtime.process import Stopped, TimedOut
 from ..runtime.queues import Queue
@@ -41,6 +43,8 @@ _MOST_LOGGED = 1 << 19
 BUILD_OPTIONS = (
     "-cl-ext=+__opencl_c_images,+__opencl_c_3d_image_writes,+__opencl_c_read_write_images,+__opencl_c_fp64"
 )
+_WATCH_SECONDS, _LOG_START = 0.2, 1 << 14
+_ENOUGH = "it had found enough"
 
 _logged: "weakref.WeakKeyDictionary[object, int]" = weakref.WeakKeyDictionary()
 
@@ -132,6 +136,27 @@ class Simulation:
     def operands(self, index: int) -> tuple[int, ...]:
         return tuple(dict.fromkeys(a for a in self.job.steps[index][2] if type(a) is int))
 
+    @contextlib.contextmanager
+    def cut_short(self, is_enough: Callable[[str], bool], grace: float) -> Iterator[None]:
+        """End a pass, as if its time were up, `grace` seconds after the start of its log is enough."""
+        over = threading.Event()
+
+        def watch() -> None:
+            while not over.wait(_WATCH_SECONDS):
+                if is_enough(os.pread(self._log, _LOG_START, 0).decode(errors="replace")):
+                    if not over.wait(grace):
+                        self.job.process.stop(_ENOUGH)
+                    return
+
+        os.ftruncate(self._log, 0)
+        watcher = threading.Thread(target=watch, name="workbench-check", daemon=True)
+        watcher.start()
+        try:
+            yield
+        finally:
+            over.set()
+            watcher.join()
+
     def run(
         self,
         index: int,
@@ -166,7 +191,9 @@ class Simulation:
         except TimedOut:
             seconds = None
         except Stopped as error:
-            raise Crashed(f"Oclgrind failed on {step[1]}: {error}.") from None
+            if staged.process.death != _ENOUGH:
+                raise Crashed(f"Oclgrind failed on {step[1]}: {error}.") from None
+            seconds = None
         except BuildError as error:
             raise Crashed(
                 f"Oclgrind failed on {step[1]}: {error.diagnostics[0].message if error.diagnostics else error}."
@@ -228,7 +255,7 @@ def simulation(runnable: Runnable) -> Iterator[Simulation]:
             if "CL_INVALID_KERNEL_NAME" in reason:
                 reason = "its program calls a function that Oclgrind lacks, such as one for sub-groups or C11 atomics"
             raise Unsupported(f"Oclgrind cannot build {runnable.name}: {reason.rstrip('.')}.") from None
-        stack.callback(os.close, log := os.memfd_create("oclgrind-log"))
+        stack.callback(os.close, log := memfd_create("oclgrind-log"))
         try:
             yield Simulation(staged, log)
         finally:

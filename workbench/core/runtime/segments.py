@@ -16,6 +16,7 @@ from ..units import format_bytes
 from . import guards
 from .host import has_room_for, memory_limit, require_room_for
 from .mapping import libc, map_file
+from .memfd import memfd_create
 
 Array = NDArray[Any]
 
@@ -39,7 +40,7 @@ class Segment:
         self.room = room
         self.length = room + 2 * guards.GUARD
         try:
-            self.fd = os.memfd_create("workbench")
+            self.fd = memfd_create("workbench")
             weakref.finalize(self, os.close, self.fd).atexit = False
             os.ftruncate(self.fd, self.length)
             self.span = map_file(self.fd, self.length)

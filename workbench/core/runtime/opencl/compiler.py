@@ -13,6 +13,7 @@ from pyopencl import _cl
 
 from ...errors import Diagnostic
 from ..compiler_log import parse_log
+from ..memfd import memfd_create
 from ..messages import BuildRequest
 from .context import Context, code_name
 
@@ -103,6 +104,6 @@ def compiler_for(context: Context, request: BuildRequest) -> Iterator[Compiler]:
             stack.callback(os.close, fd)
             return fd
 
-        files = {header: held(os.memfd_create("header")) for header in request.source.headers}
+        files = {header: held(memfd_create("header")) for header in request.source.headers}
         dirs = [held(os.open(folder, os.O_PATH)) for folder in request.search_dirs]
         yield Compiler(context, request, files, dirs)

@@ -14,6 +14,7 @@ import pyopencl as cl
 from ...devices.model import Device
 from ..engine import Engine
 from ..mapping import libc
+from ..memfd import memfd_create
 from ..messages import Fatal
 from ..opencl.context import explained
 from ..process import Process, Stopped, TimedOut
@@ -114,7 +115,7 @@ class InProcess(Process):
     @contextlib.contextmanager
     def _capturing(self) -> Iterator[None]:
         """Drivers print to the process's file descriptor 1, which is not where a notebook shows output."""
-        with _stdout_lock, open(os.memfd_create("printf"), "rb") as file:
+        with _stdout_lock, open(memfd_create("printf"), "rb") as file:
             sys.stdout.flush()
             libc.fflush(None)
             saved = os.dup(_STDOUT)

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from ...devices.model import Device
 from ..child import Child
+from ..memfd import memfd_create
 from ..output import OUTPUT_LIMIT, Capture
 from . import cache, host_compiler, wheel
 from .toolchain import Compiler
@@ -102,7 +103,7 @@ def run(
         tracer = stack.enter_context(host_compiler.library(wheel.HERE / "trace.cpp", ["-O1", "-ldl"]))
         # By descriptor, since LD_PRELOAD cannot name a path with spaces.
         preload = stack.enter_context((tracer / "library.so").open("rb")).fileno()
-        trace = stack.enter_context(open(os.memfd_create("trace"), errors="replace"))
+        trace = stack.enter_context(open(memfd_create("trace"), errors="replace"))
         variables = {
             # The runtime then compiles an unchanged program's kernels only once.
             "SYCL_CACHE_PERSISTENT": "1",

@@ -10,6 +10,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 
 from ...errors import BuildError
+from ..memfd import memfd_create
 from ..messages import BuildRequest
 from ..source import INCLUDE
 from . import cache
@@ -64,7 +65,7 @@ def preprocess(request: BuildRequest, *, device: bool = True) -> str:
     """
     source = request.source
     with contextlib.ExitStack() as stack:
-        files = {name: stack.enter_context(open(os.memfd_create("header"), "w")) for name in source.headers}
+        files = {name: stack.enter_context(open(memfd_create("header"), "w")) for name in source.headers}
 
         def own_text(header: str | None) -> str:
             text = source.relinked(header, lambda name: f"{_FILES}{files[name].fileno()}")

@@ -14,6 +14,7 @@ from ..backend import DeviceKernel, Value
 from ..child import Child, describe_exit, python_command
 from ..guards import GUARD
 from ..mapping import Bytes, map_file
+from ..memfd import memfd_create
 from ..messages import BuildResult, Fatal, KernelInfo, Range
 from ..opencl.context import Context
 from ..opencl.memory import BufferOperand
@@ -37,7 +38,7 @@ class _Process:
         self.receive = channel.receiver(replies)
         self.files: dict[int, int] = {}
         self.spans: dict[int, Bytes] = {}
-        self.errors = os.memfd_create("errors")
+        self.errors = memfd_create("errors")
         self._errors_read = 0
         weakref.finalize(self, _close, (self.requests, replies, self.errors), self.files)
         theirs = (their_requests, their_replies)
@@ -69,7 +70,7 @@ class _Process:
             if len(self.spans.get(slot, ())) != length:
                 if slot in self.files:
                     os.close(self.files.pop(slot))
-                self.files[slot] = file = os.memfd_create("host-function")
+                self.files[slot] = file = memfd_create("host-function")
                 os.ftruncate(file, length)
                 self.spans[slot] = map_file(file, length)
                 new[slot] = (f"/proc/{os.getpid()}/fd/{file}", length)

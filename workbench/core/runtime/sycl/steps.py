@@ -7,13 +7,14 @@ from pathlib import Path
 
 from ...errors import BuildError
 from ..child import Child
+from ..memfd import memfd_create
 
 
 class Step:
     """A command that has started. It is killed if this object goes first."""
 
     def __init__(self, command: Sequence[str], scratch: Path, folder: str | None = None) -> None:
-        self._log = open(os.memfd_create("log"), "w+b")  # noqa: SIM115 - `wait` closes it
+        self._log = open(memfd_create("log"), "w+b")  # noqa: SIM115 - `wait` closes it
         variables = os.environ | {"TMPDIR": str(scratch), "LC_ALL": "C"}
         try:
             self._child = Child(
