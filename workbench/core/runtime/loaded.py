@@ -1,5 +1,6 @@
 """A job in the worker: its kernels, with their arguments bound to memory."""
 
+import math
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -36,6 +37,7 @@ class Loaded:
             (programs[key][name], ([self.operands[a] if type(a) is int else a for a in arguments], *ranges))
             for key, name, arguments, *ranges in steps
         ]
+        self._work_items = math.prod(steps[0][3]) if steps else 0
         self.transfers = any(operand.transfers for operand in self.operands)
         self._written = [(index, operand) for index, operand in enumerate(self.operands) if operand.writable]
         self._restorers: list[Callable[[], None]] = []
@@ -53,6 +55,8 @@ class Loaded:
 
         `then` queues more work behind the kernels, which saves a wait.
         """
+        if (core := self.context.spare_core).applies:
+            core.move_there(self._work_items)
         seconds = [0.0] * len(self.steps)
         queued: list[tuple[int, DeviceKernel, Any]] = []
         for _ in range(repeat):
@@ -69,6 +73,7 @@ class Loaded:
             then()
             self.finish()
         _wait(queued, seconds)
+        core.last_seconds = sum(seconds)
         return seconds
 
     def snapshot(self) -> None:

@@ -12,9 +12,9 @@ import traceback
 from pathlib import Path
 from typing import Any
 
-from ..devices.model import Device
 from ..errors import WorkbenchError
 from . import channel
+from .cores import keep_to_its_cores
 from .engine import Engine
 from .mapping import libc
 from .messages import Fatal, Overrun, Refused
@@ -31,15 +31,6 @@ def _prepare_process() -> None:
         score.write_text("1000")
     # What a kernel printed before it crashed or hung must not stay behind in a buffer.
     libc.setvbuf(ctypes.c_void_p.in_dll(libc, "stdout"), None, _LINE_BUFFERED, ctypes.c_size_t(1 << 16))
-
-
-def _keep_to_its_cores(device: Device) -> None:
-    """Intel's driver and PoCL would let a CPU's sub-device spread over the cores of its siblings."""
-    if device.kind == "cpu" and device.parts:
-        part, allowed = device.parts[0], sorted(os.sched_getaffinity(0))
-        first = sum(part.counts[: part.index])
-        units = range(first, first + part.counts[part.index])
-        os.sched_setaffinity(0, {allowed[unit % len(allowed)] for unit in units})
 
 
 def _answer(engine: Engine, request: Any, files: socket.socket) -> tuple[object, Exception | None]:
@@ -61,7 +52,7 @@ def serve(requests: int, replies: int, files: socket.socket) -> None:
     # Unbuffered, so that a request that is already waiting stays in the pipe for `poll` to see.
     with open(requests, "rb", buffering=0, closefd=False) as pipe:
         device, in_place = pickle.load(pipe)
-    _keep_to_its_cores(device)
+    keep_to_its_cores(device)
     engine = Engine(device, in_place)
     receive = channel.receiver(requests)
     poll = select.poll()

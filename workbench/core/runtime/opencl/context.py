@@ -4,6 +4,7 @@ import pyopencl as cl
 
 from ...devices.model import Device
 from ...errors import LaunchError
+from ..cores import SpareCore
 from ..locate import open_device
 from ..messages import Fatal
 
@@ -17,6 +18,7 @@ class Context:
     def __init__(self, device: Device, in_place: bool, queue: cl.CommandQueue | None = None) -> None:
         self.device = device
         self.in_place = in_place
+        self.spare_core = SpareCore(device)
         self.cl_device = queue.device if queue else open_device(device)
         self.cl_context = queue.context if queue else cl.Context([self.cl_device])
         timed = cl.command_queue_properties.PROFILING_ENABLE
