@@ -18,6 +18,7 @@ def test_a_clean_kernel_is_checked_and_then_run(shell):
 def test_a_race_is_marked_at_the_cells_own_line(shell):
     shell.cell("y = np.zeros(64, 'i4')")
     report, _ = shell.cell(CELL.format("y[0] += 1;"))
+    assert "line 3:10: race: work-item" in report["text/plain"]
     assert 'data-line="3"' in report["text/html"] and 'data-kind="race"' in report["text/html"]
 
 

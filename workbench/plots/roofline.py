@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import SubFigure
 from matplotlib.ticker import PercentFormatter
 
+from ..core.analysis.rates import format_share
 from ..core.analysis.roofline import Point, Roofline
 from . import style
 from .roofs import draw_roofs
@@ -28,7 +29,7 @@ def _shares(axes: Axes, points: Sequence[Point]) -> None:
         (0.18, "arithmetic", style.ORANGE, [point.compute_share for point in points]),
     ):
         bars = axes.barh(rows + shift, np.minimum(shares, LONGEST_BAR), 0.34, color=colour, label=label)
-        axes.bar_label(bars, [f"{share:.0%}" for share in shares], padding=3)
+        axes.bar_label(bars, [format_share(share) for share in shares], padding=3)
     axes.axvline(1, color=style.FAINT, zorder=0)
     axes.set_yticks(rows, [style.short(point.name, 22) for point in points])
     axes.tick_params(axis="y", length=0)

@@ -240,3 +240,9 @@ def test_findings_do_not_depend_on_earlier_checks_or_the_users_oclgrind_settings
 def test_every_version_of_the_language(kernel, version):
     double = kernel(f"{HEAD} x[i] *= 2.1; }}", options=f"-cl-std=CL{version}", device="intel")
     assert check(double.bind(np.ones(8, "f4"), np.ones(1, "i4"), global_size=8)).clean
+
+
+def test_a_long_work_group_is_cut_short_once_there_is_something_to_fix(checked):
+    report = checked("x[i + 64] = x[i - 64]; while (!y[0]) {}", timeout=100)
+    assert report.seconds < 50 and only(report).kind == "out-of-bounds"
+    assert "Stopped within one of 4 work-groups. Fix these" in report.gaps[0]

@@ -14,12 +14,12 @@ from ..kernels.launch import Launch
 from ..runtime import queues
 from ..runtime.messages import BuildRequest
 from ..units import plural
+from .residency.ptx import only_kernel
 from .residency.usage import _ask
 
 if TYPE_CHECKING:
     from ..runtime.engine import Engine
 
-_PTX_ENTRY = re.compile(r"^(?:\.\w+ )*\.entry (\w+)\((?s:.*?)^\}\n*", re.M)
 _PTX_NOISE = re.compile(r"^\s*//.*\n|^\n(?=\n)", re.M)
 _FUNCTION = re.compile(r"^[0-9a-f]+ <(.+)>:\n(?:.+\n)*", re.M)
 _INSTRUCTION = {
@@ -63,8 +63,7 @@ class Assembly:
 
 def ptx_of(text: str, name: str) -> str:
     """A program's PTX without its other kernels, comments and argument info."""
-    code = _PTX_NOISE.sub("", text.partition(".metadata_section")[0])
-    return _PTX_ENTRY.sub(lambda entry: entry[0] if entry[1] == name else "", code).strip("\0\n") + "\n"
+    return _PTX_NOISE.sub("", only_kernel(text, name)).strip("\0\n") + "\n"
 
 
 def _disassembled(binary: bytes, symbol: str, tools: list[str]) -> str:

@@ -114,17 +114,18 @@ class _Checker:
                         ] = None
                         break
         if self.checked < self.groups:
-            advice = (
-                "Fix these, and check again."
-                if self.findings
-                else f"None ended in {format_seconds(self.budget)}: look for an endless loop, or give a longer timeout."
-                if not self.checked
-                else f"The rest does not fit in {format_seconds(self.budget)}: check a smaller launch, or give a "
-                "longer timeout."
-            )
-            self.gaps = {
-                f"Checked {self.checked:,} of {plural(self.groups, 'work-group')}. {advice}": None
-            } | self.gaps
+            self.gaps = {self._shortfall(): None} | self.gaps
+
+    def _shortfall(self) -> str:
+        groups, budget = plural(self.groups, "work-group"), format_seconds(self.budget)
+        reach = (
+            f"Checked {self.checked:,} of {groups}." if self.checked else f"Stopped within one of {groups}."
+        )
+        if self.findings:
+            return f"{reach} Fix these, and check again."
+        if not self.checked:
+            return f"{reach} It did not end in {budget}: look for an endless loop, or give a longer timeout."
+        return f"{reach} The rest does not fit in {budget}: check a smaller launch, or give a longer timeout."
 
     def _variables(self, *, races: bool, uninitialized: bool) -> dict[str, str]:
         return {
@@ -166,15 +167,19 @@ class _Checker:
         groups, done, found = _sample(whole, 1), 0, False
         while True:
             start = perf_counter()
-            result = simulation.run(
-                index, groups, variables, (end if found else self.deadline) - start, preamble
-            )
+            reader = Reader(simulation.job, index, groups, simulation.operands(index))
+            with simulation.cut_short(reader.finds_any, AFTER_FINDINGS_SECONDS):
+                result = simulation.run(
+                    index, groups, variables, (end if found else self.deadline) - start, preamble
+                )
             fixed = perf_counter() - start - (result.seconds or 0)
             if self._read(simulation, index, groups, result) and not found:
                 found, end = True, min(end, perf_counter() + AFTER_FINDINGS_SECONDS)
             if result.seconds is None:
                 break
             done = groups.count
+            if simulation.job.process.death:
+                break
             fits = (end - perf_counter() - fixed) / result.seconds * max(done, host.usable_cores())
             count = min(int(SAMPLE_SHARE * fits), GROWTH * done, simulator.MOST_CHOSEN)
             # One work-group may be one that has nothing to do.

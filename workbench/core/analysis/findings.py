@@ -14,7 +14,7 @@ from ..runtime.messages import Parameter, Range
 from ..runtime.source import code_only
 from ..units import plural
 from .chosen_groups import ChosenGroups
-from .oclgrind_log import Message, Place
+from .oclgrind_log import Message, Place, parse
 
 Kind = Literal["out-of-bounds", "race", "barrier-divergence", "uninitialized", "other"]
 
@@ -138,6 +138,10 @@ class Reader:
             name = self._target(message).name if kind != "uninitialized" else None
             folded.setdefault((kind, lines, name), []).append(message)
         return [self._finding(key[0], group) for key, group in folded.items()]  # type: ignore[index]
+
+    def finds_any(self, log_start: str) -> bool:
+        # The last message may be cut off.
+        return bool(self.findings([*parse(log_start)][:-1]))
 
     def _may_be_padding(self, message: Message) -> bool:
         """When a struct is copied, Oclgrind takes the unused fourth lane of a three-vector for a value."""

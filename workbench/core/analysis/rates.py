@@ -12,3 +12,8 @@ def format_amount(amount: float, unit: str) -> str:
 def format_rate(rate: float, unit: str) -> str:
     """`3.07 TB/s`"""
     return f"{format_amount(rate, unit)}/s"
+
+
+def format_share(share: float) -> str:
+    """`77%`, `0.42%`"""
+    return f"{share:.0%}" if share >= 0.01 else "under 0.01%" if 0 < share < 1e-4 else f"{100 * share:.2g}%"

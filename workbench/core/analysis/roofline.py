@@ -12,7 +12,7 @@ from ..units import format_seconds, plural
 from . import counting, simulator
 from .bench import bench, numbered
 from .peaks import Peaks, peaks
-from .rates import format_rate
+from .rates import format_rate, format_share
 
 Given = float | Sequence[float | None] | None
 Origin = Literal["counted", "sampled", "given"]
@@ -78,7 +78,7 @@ class Point:
 
     @property
     def headline(self) -> str:
-        return f"{self.fraction:.0%} of the {self.bound} roof"
+        return f"{format_share(self.fraction)} of the {self.bound} roof"
 
     @property
     def summary(self) -> str:
