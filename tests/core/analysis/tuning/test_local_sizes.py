@@ -17,8 +17,9 @@ def test_a_kernel_right_at_one_local_size_keeps_it_even_after_a_run(kernel, stat
 
 
 def test_the_sizes_divide_the_range_and_include_the_drivers_choice(kernel):
-    make, space = local_size_space(kernel(FILL).bind(np.zeros(4, "i4"), global_size=(4, 3)))
+    make, space, bound = local_size_space(kernel(FILL).bind(np.zeros(4, "i4"), global_size=(4, 3)))
     assert space == {"local_size": [None, (1, 1), (1, 3), (2, 1), (2, 3), (4, 1), (4, 3)]}
+    assert bound == (0,)
     assert make(local_size=(2, 3)).local_size == (2, 3)
 
 
@@ -39,9 +40,9 @@ def test_local_memory_and_a_required_size_bound_the_sizes(kernel):
     assert local_size_space(fixed.bind(y, global_size=64, local_size=8))[1] == {"local_size": [8]}
 
 
-def test_each_kernel_of_a_sequence_gets_its_own_size(kernel, saxpy):
+def test_each_kernel_of_a_sequence_gets_its_own_size_in_turn(kernel, saxpy):
     x = np.ones(2, "f4")
     steps = kernel(FILL).bind(np.zeros(3, "i4"), global_size=3), saxpy.bind(1, x, x.copy(), global_size=2)
     result = wb.tune(wb.sequence(*steps, repeat=2))
-    assert set(result.best) == {"fill", "saxpy"} and result.counts == {"ok": 9}
+    assert set(result.best) == {"fill", "saxpy"} and result.counts == {"ok": 5}
     assert result.launch.repeat == 2

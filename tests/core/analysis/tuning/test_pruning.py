@@ -32,3 +32,8 @@ def test_a_kernel_that_sees_the_range_is_never_run_in_part(kernel):
         expect={"y": 1},
     )
     assert result.counts == {"ok": 6}
+
+
+def test_a_slow_reference_sets_no_time_to_drop_points_by(twice):
+    result = wb.tune(twice.make, {"spin": [SLOW[0]]}, expect=twice.make(SLOW[0]), timeout=60)
+    assert result.counts == {"ok": 1}

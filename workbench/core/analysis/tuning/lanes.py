@@ -1,6 +1,7 @@
 """The disposable workers that points run in."""
 
 import contextlib
+import mmap
 from collections.abc import Iterable
 
 from ...devices.model import Device
@@ -8,6 +9,7 @@ from ...runtime import discovery, queues
 from ...runtime.host import memory_limit, usable_cores
 from ...runtime.lending import borrowed
 from ...runtime.process import Process
+from ...runtime.segments import IDLE_MEMORY_SHARE, Pool
 from ...runtime.worker import remote_start
 from .candidate import Candidate, model
 from .recall import Recall
@@ -18,6 +20,7 @@ MOST_PROGRAMS = 128
 # OpenCL drivers do most of a build under one lock, so more builds at once take more workers. Each must
 # have this many builds to pay for its start, and this much memory beside its copies of the arrays.
 BUILDS_PER_LANE, BYTES_PER_LANE, COPIES, MOST_LANES = 12, 2 << 30, 6, 8
+LARGE_ARRAY = 8 << 20
 
 
 class Lane:
@@ -27,6 +30,7 @@ class Lane:
         self.queue, self.worker = queue, queue.worker
         self.worker.most_programs = MOST_PROGRAMS
         self.process: Process | None = None
+        self._room = 0
 
     def prepare(self) -> None:
         """Wait for a live process. A new one starts with nothing."""
@@ -35,6 +39,14 @@ class Lane:
             if process is not self.process:
                 self.process = process
                 self.residents, self.recall = Residents(self.queue), Recall(self.queue)
+
+    def make_room(self, size: int) -> None:
+        """Touch new staging memory for a large array, which takes longer than copying it, while others build."""
+        if max(self._room, LARGE_ARRAY) < size < memory_limit() * IDLE_MEMORY_SHARE:
+            self._room, segment = size, Pool().take(size)
+            segment.span[:: mmap.PAGESIZE] = 0
+            with self.worker.lock:
+                self.worker.pool.give([segment])
 
     @property
     def alive(self) -> bool:

@@ -7,6 +7,7 @@ from typing import Any
 from ...kernels import geometry
 from ...kernels.launch import Launch, Runnable, Sequence
 from ...runtime.messages import Range
+from .space import Position
 
 # A range with many divisors has thousands of local sizes. Powers of two are kept first, and among
 # equals those nearest to a usual number of work-items.
@@ -37,8 +38,11 @@ def _plain(size: Range | None) -> Range | int | None:
     return size[0] if size and len(size) == 1 else size
 
 
-def local_size_space(launch: Runnable) -> tuple[Callable[..., Runnable], dict[str, list[Any]]]:
-    """A `make_launch` and its space. In a sequence, launches of one kernel and range share a parameter."""
+def local_size_space(launch: Runnable) -> tuple[Callable[..., Runnable], dict[str, list[Any]], Position]:
+    """A `make_launch`, its space, and the point that is the launch as bound.
+
+    In a sequence, launches of one kernel and range share a parameter.
+    """
     kinds: dict[object, str] = {}
     names: dict[Launch, str] = {}
     space: dict[str, list[Any]] = {}
@@ -57,4 +61,5 @@ def local_size_space(launch: Runnable) -> tuple[Callable[..., Runnable], dict[st
             return parts[launch]
         return Sequence(tuple(parts[part] for part in launch.launches), launch.repeat)
 
-    return make_launch, space
+    bound = {name: _plain(part.local_size) for part, name in names.items()}
+    return make_launch, space, tuple(sizes.index(bound[name]) for name, sizes in space.items())

@@ -5,6 +5,7 @@ the best point's whole time.
 """
 
 import functools
+import math
 import re
 
 from ...kernels.launch import Launch
@@ -59,7 +60,7 @@ def try_to_drop(placed: Placed, best: float, timeout: float) -> Outcome | None:
     launch = placed.launch
     if not isinstance(launch, Launch) or launch.local_size is None or 0 in launch.global_size:
         return None
-    if not _divisible(launch):
+    if best == math.inf or not _divisible(launch):
         return None
     launch.signature.local_size(launch.global_size, launch.local_size, launch.global_offset)
     share, bar = FIRST_SHARE, MARGIN * best

@@ -147,12 +147,15 @@ class Scheduler:
                     lane = min(lanes, key=lambda lane: len(plans[lane]))
                     if len(plans[lane]) < self._room and len(plans[lane]) + len(keys) <= MOST_PROGRAMS:
                         plans[lane] |= members[0].programs
-        return [
-            functools.partial(self._build, station, lane, plans[lane], pending[0])
-            for station in stations
-            for lane in station.lanes
-            if pending and (plans[lane] or not lane.alive)
-        ]
+        tasks: list[Callable[[], None]] = []
+        for station in stations if pending else ():
+            for lane in station.lanes:
+                if plans[lane] or not lane.alive:
+                    tasks.append(functools.partial(self._build, station, lane, plans[lane], pending[0]))
+                    tasks.append(
+                        functools.partial(lane.make_room, max(pending[0].arrays.values(), default=0))
+                    )
+        return tasks
 
     def _obstacle(self, candidate: Candidate) -> WorkbenchError | None:
         if len(candidate.programs) >= MOST_PROGRAMS:

@@ -75,6 +75,16 @@ class Search:
     def try_all(self, positions: Iterable[Position]) -> None:
         self._try(positions)
 
+    def try_in_turn(self, start: Position) -> None:
+        """Vary one parameter at a time, each from the best point so far. That suits independent ones."""
+        session, best = self._session, start
+        shape = session.space.shape
+        session.fraction = lambda: len(session.trials) / (sum(shape) - len(shape) + 1)
+        for axis, count in enumerate(shape):
+            line = [(*best[:axis], index, *best[axis + 1 :]) for index in range(count)]
+            self._try([position for position in line if position not in session.trials])
+            best = session.leader.position if session.leader else best
+
     def try_some(self, most_points: float, most_seconds: float) -> None:
         from .optimiser import Optimiser
 

@@ -13,7 +13,7 @@ from ..verify import Expect, check_request
 from .candidate import Candidate, model
 from .judge import Judge
 from .lanes import apart, twins
-from .local_sizes import MOST_SIZES, local_size_space
+from .local_sizes import local_size_space
 from .progress import Watcher
 from .results import Tuning
 from .screening import Screen
@@ -65,6 +65,7 @@ def tune(
     if max_points is not None and not (hasattr(max_points, "__index__") and operator.index(max_points) > 0):
         raise ArgumentError(f"max_points must be a whole number, 1 or more, but is {max_points!r:.60}.")
     checked_by = "each other" if expect is None else "the reference"
+    bound = None
     if space is None:
         if not isinstance(make_launch, Runnable):
             raise ArgumentError(
@@ -72,15 +73,15 @@ def tune(
             )
         if expect is None:
             expect, checked_by = make_launch, "the launch as bound"
-        make_launch, space = local_size_space(make_launch)
-        if max_seconds is None and len(space) > 1:
-            max_points = max_points or 2 * MOST_SIZES
+        make_launch, space, bound = local_size_space(make_launch)
     reference, expect = (expect, None) if isinstance(expect, Runnable) else (None, expect)
     check_request(bool if expect is None else expect, rtol, atol)
     points = Space(space)
     most_points, most_seconds = max_points or math.inf, max_seconds or math.inf
     listed = most_points >= points.size and max_seconds is None
-    positions = points.positions("Pass max_points= or max_seconds= to search it.") if listed else None
+    start = bound if max_points is None and max_seconds is None else None
+    advice = "Pass max_points= or max_seconds= to search it."
+    positions = points.positions(advice) if listed and start is None else None
 
     chosen = None if devices is None else _chosen(devices)
     judge = Judge(expect, rtol, atol)
@@ -96,7 +97,9 @@ def tune(
             run_reference(session, screen, reference)
         search, launch = Search(session, screen, seed), None
         with session.until_interrupted():
-            if positions is None:
+            if start is not None:
+                search.try_in_turn(start)
+            elif positions is None:
                 search.try_some(most_points, most_seconds)
             else:
                 search.try_all(positions)
