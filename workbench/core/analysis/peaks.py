@@ -13,8 +13,6 @@ from pathlib import Path
 from time import perf_counter
 from typing import TYPE_CHECKING
 
-import platformdirs
-
 from ..devices.model import Device
 from ..errors import DeviceError
 from ..kernels.timeouts import check_timeout
@@ -134,8 +132,7 @@ def _file(device: Device) -> Path:
         (device.host, device.platform, device.name, device.index, device.compute_units, device.memory()),
         (device.properties.text("CL_DRIVER_VERSION"), host.usable_cores()),
     )
-    folder = os.environ.get("WORKBENCH_CACHE") or platformdirs.user_cache_dir("kernel-workbench")
-    return Path(folder, "peaks", f"{hashlib.sha256(repr(identity).encode()).hexdigest()[:24]}.json")
+    return host.cache_folder("peaks") / f"{hashlib.sha256(repr(identity).encode()).hexdigest()[:24]}.json"
 
 
 def _stored(device: Device) -> Peaks | None:

@@ -2,7 +2,6 @@
 
 import contextlib
 import math
-import numbers
 import signal
 import threading
 from collections.abc import Callable, Iterator
@@ -19,6 +18,7 @@ from .binding import Binder, with_scalars
 from .operands import Operand, label
 from .run import Run
 from .signature import Signature
+from .timeouts import check_timeout
 
 if TYPE_CHECKING:
     from .launch import Launch, Runnable
@@ -74,10 +74,10 @@ class Job:
                 f"A sequence can use at most {worker.most_programs} different programs or variants."
             )
         staging = perf_counter()
-        self._segments: list[Segment] = []
+        self.segments: list[Segment] = []
         self._borrowed: list[Segment] = []
         self.buffers = [
-            operand.stage(worker.pool, self._segments, self._borrowed, copies) for operand in operands
+            operand.stage(worker.pool, self.segments, self._borrowed, copies) for operand in operands
         ]
         self.staging_seconds = perf_counter() - staging
 
@@ -114,13 +114,12 @@ class Job:
         self.signatures.append(signature)
 
     def _request(self, method: str, arguments: tuple[object, ...], timeout: float | None) -> Any:
-        if timeout is not None and not (isinstance(timeout, numbers.Real) and float(timeout) > 0):
-            raise LaunchError(f"timeout must be a positive number of seconds or None, but is {timeout!r}.")
+        check_timeout(timeout)
         process, counters = self.process, self.worker.activity
         counters.running_since, counters.running = perf_counter(), self.name
         try:
             return process.request(
-                method, self.buffers, self.steps, *arguments, segments=self._segments, timeout=timeout
+                method, self.buffers, self.steps, *arguments, segments=self.segments, timeout=timeout
             )
         except BaseException as error:
             failure = self._explained(error)

@@ -150,7 +150,7 @@ class Launch(Runnable):
 
     def accesses(self) -> Iterator[tuple[Any, bool]]:
         """Each argument, and whether the kernel may write to it. This never builds either."""
-        built = self.kernel.program._built
+        built = self.kernel.program.known_build
         if built is not None:
             with contextlib.suppress(WorkbenchError):
                 signature = built.signature(self.name)

@@ -143,6 +143,8 @@ class Program:
             :24
         ]
         self._built: Built | None = None
+        # Whether its first `build` found an equal program built already.
+        self.reused = False
         self._routed: BuildRequest | None = None
 
     @property
@@ -213,12 +215,20 @@ class Program:
         """Build on `device`, else on the pinned one, else on the current one."""
         worker = queues.resolve(device or self.queue).worker
         with worker.lock:
-            built = self._built = self.built_in(worker, worker.process())
+            process = worker.process()
+            if self._built is None:
+                self.reused = self.key in process.programs
+            built = self._built = self.built_in(worker, process)
         return built
 
     def _last_build(self) -> Built:
         key, built = self.key, self._built
         return built if built is not None and built.key == key else self.build()
+
+    @property
+    def known_build(self) -> Built | None:
+        """Its latest build, if there has been one. Asking builds nothing."""
+        return self._built
 
     def signature(self, name: str) -> Signature:
         return self._last_build().signature(name)

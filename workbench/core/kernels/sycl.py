@@ -1,6 +1,5 @@
 """SYCL programs as the user's process sees them: which form a source has, and running `main()`."""
 
-import numbers
 import re
 import sys
 from collections.abc import Sequence
@@ -20,6 +19,7 @@ from ..runtime.sycl.info import runs_sycl
 from ..runtime.worker import remote_start
 from ..units import format_seconds
 from .run import Run
+from .timeouts import check_timeout
 
 _MAY_BE_HOST_CODE = re.compile(r"\b(main|queue)\b")
 _KINDS = re.compile(r"\b(gpu|cpu|accelerator)_selector(?:_v)?\b")
@@ -125,8 +125,7 @@ def run_main(
     request: FullRequest, argv: Sequence[object], device: Device, timeout: float | None
 ) -> ProgramRun:
     words = [word.decode(errors="surrogateescape") if isinstance(word, bytes) else str(word) for word in argv]
-    if timeout is not None and not (isinstance(timeout, numbers.Real) and float(timeout) > 0):
-        raise LaunchError(f"timeout must be a positive number of seconds or None, but is {timeout!r}.")
+    check_timeout(timeout)
     with full_build.product(request) as (program, _):
         try:
             ending = executable.run(

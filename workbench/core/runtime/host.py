@@ -89,3 +89,10 @@ def usable_cores() -> int:
         _numbers(folder, "cpu.max", "cpu.cfs_quota_us", "cpu.cfs_period_us") for folder in _groups("cpu")
     )
     return min([len(os.sched_getaffinity(0)), *(math.ceil(q[0] / q[1]) for q in quotas if len(q) == 2)])
+
+
+def cache_folder(name: str) -> Path:
+    """Where one kind of thing is kept that can be made again."""
+    import platformdirs  # Only those who cache need it, and every worker imports this module.
+
+    return Path(os.environ.get("WORKBENCH_CACHE") or platformdirs.user_cache_dir("kernel-workbench"), name)

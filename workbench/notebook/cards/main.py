@@ -5,7 +5,7 @@ from ...core.kernels.sycl import ProgramRun
 from ...core.runtime import queues
 from ...core.units import format_seconds
 from .parts import Card, code, facts, folded, sentence, table
-from .program import diagnostic_parts, where
+from .program import after_build, diagnostic_parts, where
 
 # The rest are folded.
 KERNELS_SHOWN = 8
@@ -25,7 +25,7 @@ def card(run: ProgramRun, program: Program | None = None) -> Card:
         if program
         else f"on {run.device.name} ({run.device.id})"
     )
-    after = f", after a build of {format_seconds(built.seconds)}" if built else ""
+    after = after_build(program, built) if program and built else ""
     return Card(
         "main",
         format_seconds(run.seconds if rows else run.wall),

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from ...core.errors import BuildError, Diagnostic
 from ...core.kernels.kernel import Kernel
-from ...core.kernels.program import Program
+from ...core.kernels.program import Built, Program
 from ...core.runtime import queues
 from ...core.units import format_seconds, plural
 from ..cell import HOW_TO_DECLARE
@@ -29,6 +29,11 @@ def where(program: Program, queue: queues.Queue) -> str:
     return f"on {device.name} ({device.id}{', pinned' if program.queue is not None else ''})"
 
 
+def after_build(program: Program, built: Built) -> str:
+    """What follows a wall time: the build that came before the run, if one did."""
+    return "" if program.reused else f", after a build of {format_seconds(built.seconds)}"
+
+
 def _title(program: Program) -> str:
     return program.path.name if program.path else "cell"
 
@@ -37,8 +42,9 @@ def card(program: Program, bound: Mapping[str, Kernel] | None = None) -> Card:
     """`bound` has the variables that a cell has just set."""
     queue = queues.resolve(program.queue)
     built = program.build(queue)
+    when = "already" if program.reused else f"in {format_seconds(built.seconds)}"
     if program.form == "main":
-        context = f"in {format_seconds(built.seconds)} {where(program, queue)}; run it with .main(*argv)"
+        context = f"{when} {where(program, queue)}; run it with .main(*argv)"
         return Card("main", "built", context, *diagnostic_parts(program, built.diagnostics))
     kernels = program.kernels if bound is None else bound
     lines = [
@@ -48,7 +54,7 @@ def card(program: Program, bound: Mapping[str, Kernel] | None = None) -> Card:
     return Card(
         ", ".join(kernels) if 0 < len(kernels) <= 3 else plural(len(kernels), "kernel"),
         "built",
-        f"in {format_seconds(built.seconds)} {where(program, queue)}",
+        f"{when} {where(program, queue)}",
         code("\n".join(lines)) or sentence(HOW_TO_DECLARE[program.lang], dim=True),
         *diagnostic_parts(program, built.diagnostics),
         tone="warning" if built.diagnostics or not kernels else "plain",

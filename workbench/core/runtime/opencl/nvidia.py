@@ -29,7 +29,7 @@ def drives(context: Context) -> bool:
     return context.cl_device.vendor_id == VENDOR_ID and "NVIDIA" in context.cl_device.platform.name
 
 
-def _with_placeholders(text: str) -> str:
+def with_placeholders(text: str) -> str:
     pieces, position = [], 0
     for match in _NO_PARAMETERS.finditer(code_only(text)):
         pieces += [text[position : match.start(1)], f"int {PLACEHOLDER}", "\n" * match[1].count("\n")]
@@ -44,7 +44,7 @@ def compile_around_quirks(compiler: Compiler, request: BuildRequest) -> Compiled
     diagnostics = tuple(diagnostic for diagnostic in checked.diagnostics if _STOP not in diagnostic.message)
     if any(diagnostic.severity == "error" for diagnostic in diagnostics):
         return compiler.compile(compiler.text)
-    text = _with_placeholders(compiler.text)
+    text = with_placeholders(compiler.text)
     built = None
     if re.search(r"\bprintf\b", request.source.all_code()):
         counter = Path(__file__).with_name("nvidia_printf.cl").read_text()

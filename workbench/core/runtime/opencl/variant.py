@@ -16,7 +16,7 @@ from .kernel import OpenCLKernel
 def build_variant(context: Context, request: BuildRequest, preamble: str = "") -> _cl._Program:
     """The program, compiled with `preamble` before its text."""
     with compiler_for(context, request) as compiler:
-        text = nvidia._with_placeholders(compiler.text) if nvidia.drives(context) else compiler.text
+        text = nvidia.with_placeholders(compiler.text) if nvidia.drives(context) else compiler.text
         program, diagnostics, _ = compiler.compile(text, preamble)
     if program is None:
         errors = [diagnostic for diagnostic in diagnostics if diagnostic.severity == "error"]

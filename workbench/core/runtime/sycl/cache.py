@@ -20,9 +20,8 @@ import zlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-import platformdirs
-
 from ...errors import BuildError
+from ..host import cache_folder
 from ..messages import BuildRequest
 
 # Part of every key. Raise it when the content of any kind of entry changes.
@@ -41,7 +40,7 @@ Manifest = dict[str, list[int]]
 
 def root() -> Path:
     """The cache's folder."""
-    return Path(os.environ.get("WORKBENCH_CACHE") or platformdirs.user_cache_dir("kernel-workbench"), "sycl")
+    return cache_folder("sycl")
 
 
 def stamp(file: str | Path) -> tuple[str, int, int]:
