@@ -20,7 +20,7 @@ __kernel void orbit(int steps, __global const float8 *x, __global float8 *y) {
 """
 # The compute-bound kernel is given enough steps to take this long on the first device.
 SECONDS = 0.2
-SETTLING_RUNS = 8
+SETTLING_RUNS = 40
 
 
 def _team(device: Device) -> list[Device]:

@@ -66,6 +66,13 @@ float round_to_half(float a) {
     return vload_half(0, (half *)&bits);
 }
 
+// A CPU does not foresee so many rows being read at once. On Intel's runtime, OpenCL's own prefetch is slow.
+#ifdef cl_intel_vec_len_hint
+#define PREFETCH(address) __builtin_prefetch(address)
+#else
+#define PREFETCH(address)
+#endif
+
 // Where a tile hangs over the image, fill it with the nearest pixel. Its first element is the pixel (top, left).
 #define REPLICATE_EDGES(tile, rows, columns, top, left, height, width)                      \
     if ((top) < 0 || (left) < 0 || (top) + (rows) > height || (left) + (columns) > width)   \

@@ -165,6 +165,19 @@ class Writer:
         lines += [f"{self._tile_name(node, stage)}[i][j] = {codes[node].text};" for node in stage.tiles]
         return lines + [self._store(place, node, value(node)) for place, node in stores]
 
+    def _prefetches(self, stage: Stage, tile: Tile, ahead: str) -> list[str]:
+        """For a CPU whose work-items walk down columns in several turns."""
+        if self.device.kind != "cpu" or tile.group == 1 or self.dialect.lang != "opencl" or tile.height == 1:
+            return []
+        loads = [(self.step.loads[node], node) for node in stage.nodes if node in self.step.loads]
+        if not loads or stage is self.stages[-1]:
+            return []
+        self.write.helpers["prefetch"] = HELPERS["PREFETCH"]
+        addresses = (
+            f"{self.array(p)} + {self._index(p._replace(channel=0), n.grid, x=ahead)}" for p, n in loads
+        )
+        return [f"PREFETCH({address});" for address in dict.fromkeys(addresses)]
+
     def _stage(self, stage: Stage, tile: Tile) -> list[str]:
         last = stage is self.stages[-1]
         height, width = size_names(self.step.grid if last else stage.tiles[0].grid)
@@ -176,7 +189,7 @@ class Writer:
         start = _times(stage.scale[1], "left")
         first = f"{space}max({halo} - {start}, 0)" if halo else "0"
         end = f"{space}min({shifted(f'{width} - {start}', halo)}, {columns})"
-        body = self._body(stage)
+        body = self._prefetches(stage, tile, f"{left} + turn + 2 * GROUP") + self._body(stage)
         if last or any(node in self.step.loads or node in self.step.untiled for node in stage.nodes):
             body.insert(0, f"const {self.index} y = {self._clamped(f'{top} + i', height)}, x = {left} + j;")
         own = [node.data for node in stage.nodes if node.op == "stencil" and node not in self.step.loads]

@@ -2,6 +2,7 @@
 
 import collections
 import itertools
+import statistics
 import threading
 from collections.abc import Sequence
 
@@ -15,7 +16,9 @@ RETRY_BUDGET = 0.02
 # Times of devices alone are out of date after this many split runs.
 FORGET_RUNS = 256
 # A split run cannot tell apart devices whose times alone are this close, so each gets a try.
-VAGUE_SECONDS = 1e-3
+VAGUE_SECONDS = 5e-3
+# A try is two runs, the first of which may be cold. Launches shorter than that vary more, and cost little.
+TRY_RUNS, SHORT_TRY_RUNS = 2, 15
 
 
 class Pace:
@@ -109,9 +112,9 @@ class Choice:
 
     def __init__(self) -> None:
         self._split: collections.deque[float] = collections.deque(maxlen=REMEMBERED)
-        self._walls: dict[int, collections.deque[float]] = collections.defaultdict(
-            lambda: collections.deque(maxlen=REMEMBERED)
-        )
+        # Each device's time alone at its latest try, and the runs of the try in progress.
+        self._measured: dict[int, float] = {}
+        self._walls: list[float] = []
         self._untried: list[int] = []
         self._streak = 0
         self.alone: int | None = None
@@ -121,29 +124,31 @@ class Choice:
         self._split.append(wall)
         self._streak += 1
         if self._streak % FORGET_RUNS == 0:
-            self._walls.clear()
-        expected = [
-            min(walls) if len(walls := self._walls[n]) > 1 else min([*walls, guess])
-            for n, guess in enumerate(predicted)
-        ]
+            self._measured.clear()
+        expected = [self._measured.get(n, guess) for n, guess in enumerate(predicted)]
         if min(expected) < min(self._split):
             self.alone, self._streak = expected.index(min(expected)), 0
             rivals = (n for n, guess in enumerate(predicted) if guess < min(predicted) + VAGUE_SECONDS)
-            self._untried = [n for n in rivals if n != self.alone and len(self._walls[n]) < 2]
+            short = min(expected) < VAGUE_SECONDS
+            self._untried = [n for n in rivals if n != self.alone and (short or n not in self._measured)]
 
     def after_alone(self, wall: float) -> None:
-        assert self.alone is not None
-        self._walls[self.alone].append(wall)
-        self._streak += 1
-        if self._streak < 2:
+        walls = self._walls
+        walls.append(wall)
+        if len(walls) < (SHORT_TRY_RUNS if wall < VAGUE_SECONDS else TRY_RUNS):
             return
+        assert self.alone is not None
+        self._measured[self.alone], self._walls = statistics.median_low(walls), []
+        self._streak += len(walls)
         if self._untried:
-            self.alone, self._streak = self._untried.pop(), 0
-        elif self._streak % (REMEMBERED if wall > VAGUE_SECONDS else RETRY_RUNS) == 2:
-            alone, self.alone = min((min(walls), n) for n, walls in self._walls.items() if walls)
-            split = min(self._split)
-            if alone > split or (
-                self._streak >= RETRY_RUNS and self._streak * alone * RETRY_BUDGET > split - alone
-            ):
-                self.alone, self._streak = None, 0
-                self._split.clear()
+            self.alone = self._untried.pop()
+            return
+        self.alone = min(self._measured, key=self._measured.__getitem__)
+        alone, split = self._measured[self.alone], min(self._split)
+        # Trying again also means another try for each rival.
+        price = (
+            split - alone + SHORT_TRY_RUNS * (max(self._measured.values()) - alone) * (alone < VAGUE_SECONDS)
+        )
+        if alone > split or (self._streak >= RETRY_RUNS and self._streak * alone * RETRY_BUDGET > price):
+            self.alone, self._streak = None, 0
+            self._split.clear()
