@@ -185,7 +185,7 @@ class Simulation:
                 {**variables, "OCLGRIND_LOG": f"/proc/{os.getpid()}/fd/{self._log}"},
                 groups.chosen is None,
                 rewrite,
-                segments=staged._segments,
+                segments=staged.segments,
                 timeout=max(timeout, 1e-3),
             )
         except TimedOut:
