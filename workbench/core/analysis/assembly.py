@@ -15,7 +15,7 @@ from ..runtime import queues
 from ..runtime.messages import BuildRequest
 from ..units import plural
 from .residency.ptx import only_kernel
-from .residency.usage import _ask
+from .residency.usage import ask_worker
 
 if TYPE_CHECKING:
     from ..runtime.engine import Engine
@@ -98,7 +98,7 @@ def assembly(kernel: Kernel | Launch, *, device: queues.Target | None = None) ->
     if device is not None:
         launch = launch.replace(device=device)
     found = launch.signature.device
-    binary, symbol = _ask(launch, _binary, launch.kernel.program.request)
+    binary, symbol = ask_worker(launch, _binary, launch.kernel.program.request)
     if re.search(rb"^\.target sm_", binary[:4096], re.M):
         return Assembly(launch.name, found, "PTX", ptx_of(binary.decode(errors="replace"), symbol))
     tools = list(filter(None, map(shutil.which, _DISASSEMBLERS)))

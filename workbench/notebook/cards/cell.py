@@ -15,7 +15,7 @@ from ...core.units import format_range, format_seconds, plural
 from .occupancy import cpu_use
 from .parts import Card, code, facts, sentence
 from .plotted import plotted
-from .program import diagnostic_parts, where
+from .program import after_build, diagnostic_parts, where
 from .run import changes, wall_time
 
 if TYPE_CHECKING:
@@ -83,7 +83,7 @@ def cell_card(outcome: Outcome) -> Card:
                 "range": f"global {format_range(launch.global_size)}{local}" * (program.form == "kernels"),
                 "occupancy": _occupancy_line(occupancy) if occupancy else None,
                 "CPU use": cpu_use(timing.cpu_use, run.device) if timing else None,
-                "wall time": f"{wall_time(run)}, after a build of {format_seconds(built.seconds)}",
+                "wall time": wall_time(run) + after_build(program, built),
                 "changed": changes(run),
             }
         ),

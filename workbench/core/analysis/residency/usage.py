@@ -44,7 +44,7 @@ def _sub_group_size(engine: "Engine", key: str, name: str) -> int | None:
     return resources.sub_group_size(engine.context, engine.programs[key][name])
 
 
-def _ask(launch: Launch, function: Callable[..., T], *arguments: object) -> T:
+def ask_worker(launch: Launch, function: Callable[..., T], *arguments: object) -> T:
     worker = launch.queue.worker
     with worker.lock:
         process = worker.process()
@@ -61,11 +61,11 @@ def _compiled(launch: Launch, built: Built, declared: int) -> Usage:
     if compute_capability(device):
         # A build that the driver finds in its cache has an empty log, and a long log is cut off.
         found = from_ptxas(built.log, name) or from_ptxas(
-            _ask(launch, _ptxas_log, launch.kernel.program.request.options), name
+            ask_worker(launch, _ptxas_log, launch.kernel.program.request.options), name
         )
         return found or Usage(local_memory=declared)
     if device.kind == "gpu" and device.vendor_id == VENDOR_IDS["intel"]:
-        return Usage(local_memory=declared, width=_ask(launch, _sub_group_size))
+        return Usage(local_memory=declared, width=ask_worker(launch, _sub_group_size))
     return Usage(local_memory=declared, width=vector_width(built.log, name))
 
 

@@ -10,7 +10,7 @@ from ..backend import DeviceKernel
 from .context import Context
 
 
-def _handle(kernel: DeviceKernel) -> cl.Kernel:
+def handle_of(kernel: DeviceKernel) -> cl.Kernel:
     # A SYCL kernel has an OpenCL one beneath it.
     handle: cl.Kernel = getattr(kernel, "native", kernel).handle  # type: ignore[union-attr]
     return handle
@@ -18,7 +18,7 @@ def _handle(kernel: DeviceKernel) -> cl.Kernel:
 
 def ptx_of(kernel: DeviceKernel) -> str:
     """The binary of its program, which on NVIDIA is text."""
-    built: Any = _handle(kernel).get_info(cl.kernel_info.PROGRAM)
+    built: Any = handle_of(kernel).get_info(cl.kernel_info.PROGRAM)
     (binary,) = built.get_info(cl.program_info.BINARIES)
     return bytes(binary).rstrip(b"\0").decode(errors="replace")
 
@@ -37,7 +37,7 @@ def ptxas_log(context: Context, ptx: str, options: str) -> str:
 
 def sub_group_size(context: Context, kernel: DeviceKernel) -> int | None:
     """None where the driver has no sub-groups."""
-    handle, device = _handle(kernel), context.cl_device
+    handle, device = handle_of(kernel), context.cl_device
     largest = handle.get_work_group_info(cl.kernel_work_group_info.WORK_GROUP_SIZE, device)
     try:
         query = cl.kernel_sub_group_info.MAX_SUB_GROUP_SIZE_FOR_NDRANGE
