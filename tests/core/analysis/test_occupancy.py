@@ -119,7 +119,7 @@ def test_intels_cpu_compiler_tells_the_simd_width(kernel, launch):
 
 
 def test_the_driver_is_asked_for_its_sub_group_size(launch):
-    assert usage._ask(launch.replace(device="intel/cpu0"), usage._sub_group_size) in (4, 8, 16, 32, 64)
+    assert usage.ask_worker(launch.replace(device="intel/cpu0"), usage._sub_group_size) in (4, 8, 16, 32, 64)
 
 
 def test_sycl_fills_lanes_along_its_last_dimension(kernel):
