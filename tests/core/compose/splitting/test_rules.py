@@ -123,6 +123,14 @@ def test_a_slow_first_request_does_not_rule_a_device_out():
     assert settled([balance.Pace(), balance.Pace()], [1, 1], [0, 50], 1) == [0.5, 0.5]
 
 
+def test_shares_get_a_few_runs_to_settle_if_they_promise_a_gain():
+    choice, chosen = balance.Choice(), []
+    for _ in range(4):
+        choice.after_split(1.2, [1, 1.1], attainable=0.6)
+        chosen.append(choice.alone)
+    assert chosen == [None, None, None, 0]
+
+
 def test_cheap_rows_do_not_make_a_device_look_fast_enough_alone():
     first, second = paces = [balance.Pace(), balance.Pace()]
     for pace, seconds in zip(paces, (0.1, 1.9), strict=True):

@@ -229,7 +229,11 @@ class _Prepared:
             for name in entry.arrays:
                 if name in generated.scratch and last_use[name] is entry:
                     spare[generated.scratch[name]].append(arrays[name])
-        return launches[0] if len(launches) == 1 else sequence(*launches)
+        if len(launches) == 1:
+            return launches[0]
+        several = sequence(*launches)
+        several.name = f"{self.name} in {len(launches)} kernels"
+        return several
 
 
 def _overlap(a: Any, b: Any) -> bool:

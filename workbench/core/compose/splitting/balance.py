@@ -2,6 +2,7 @@
 
 import collections
 import itertools
+import math
 import statistics
 import threading
 from collections.abc import Sequence
@@ -13,6 +14,7 @@ REMEMBERED = 3
 # A device that is left out is tried again after this many runs, or more if the try is dear.
 RETRY_RUNS = 16
 RETRY_BUDGET = 0.02
+CLEAR_GAIN = 1.1
 # Times of devices alone are out of date after this many split runs.
 FORGET_RUNS = 256
 # A split run cannot tell apart devices whose times alone are this close, so each gets a try.
@@ -119,14 +121,16 @@ class Choice:
         self._streak = 0
         self.alone: int | None = None
 
-    def after_split(self, wall: float, predicted: Sequence[float]) -> None:
-        """`predicted` is each device's time alone, as far as this run tells."""
+    def after_split(self, wall: float, predicted: Sequence[float], attainable: float = math.inf) -> None:
+        """As far as this run tells, `predicted` is each device's time alone, and `attainable` a balanced split's."""
         self._split.append(wall)
         self._streak += 1
         if self._streak % FORGET_RUNS == 0:
             self._measured.clear()
         expected = [self._measured.get(n, guess) for n, guess in enumerate(predicted)]
-        if min(expected) < min(self._split):
+        # Shares take a few runs to settle, which a clear gain is worth waiting for.
+        promising = self._streak <= REMEMBERED and attainable * CLEAR_GAIN < min(expected)
+        if min(expected) < min(self._split) and not promising:
             self.alone, self._streak = expected.index(min(expected)), 0
             rivals = (n for n, guess in enumerate(predicted) if guess < min(predicted) + VAGUE_SECONDS)
             short = min(expected) < VAGUE_SECONDS

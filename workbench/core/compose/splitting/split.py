@@ -197,7 +197,12 @@ class Split:
             else math.inf
             for pace, member in zip(self._paces, self._team, strict=True)
         ]
-        self._choice.after_split(result.wall - result.build, [seconds + staging for seconds in alone])
+        wall, even = (
+            result.wall - result.build,
+            1 / sum(1 / max(time_alone(p, worked), 1e-9) for p, _ in worked),
+        )
+        attainable = wall - max(shift.variable for shift in shifts) + even
+        self._choice.after_split(wall, [seconds + staging for seconds in alone], attainable)
 
 
 def split(
