@@ -165,6 +165,26 @@ def test_sycl(kernel):
     assert (b == np.arange(512)).all()
 
 
+def test_images_local_memory_and_a_local_size_left_open(kernel, team):
+    flip = kernel("""__kernel void flip(read_only image2d_t in, write_only image2d_t out, __local float *spare) {
+        int2 at = (int2)(get_global_id(0), get_global_id(1));
+        write_imagef(out, (int2)(at.x, get_global_size(1) - 1 - at.y), read_imagef(in, at));
+    }""")
+    picture = np.random.default_rng(0).random((48, 40, 4), "f4")
+    out = np.zeros_like(picture)
+    wb.split(flip.bind(picture, out, wb.local(8), global_size=(40, 48)), team, **EVEN).run()
+    np.testing.assert_array_equal(out, picture[::-1])
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("sliced", [(), ("x", "y")])
+def test_a_gpu_with_its_cpu(saxpy, sliced):
+    x, y = np.arange(1 << 16, dtype="f4"), np.ones(1 << 16, "f4")
+    split = wb.split(saxpy.bind(2, x, y, global_size=x.size), ["gpu", "cpu"], sliced=sliced, **EVEN)
+    split.run()
+    assert (y == 2 * x + 1).all() and split.devices[1].parts
+
+
 def test_a_fused_kernel(halves):
     image, out = np.random.default_rng(0).random((2, 100, 600), "f4")
     blur = wb.fuse(lambda a: wb.correlate(a, np.ones((3, 3))))
@@ -233,6 +253,20 @@ def test_a_launch_too_small_to_split_goes_to_one_device(saxpy, halves):
     split = wb.split(saxpy.bind(1, x, y, global_size=1024), halves)
     shares = [split.run().shares for _ in range(10)]
     assert (y == 11).all() and sum(1 in pair for pair in shares) > 3
+
+
+def test_cards_and_plots(shell, saxpy, halves):
+    x = np.ones(512, "f4")
+    split = wb.split(saxpy.bind(1, x, x.copy(), global_size=512), halves, shares=(3, 1))
+    html = shell.display_formatter.formatters["text/html"]
+    assert "not run yet" in html(split)
+    with pytest.raises(wb.ArgumentError, match="until it has run"):
+        wb.plot(split)
+    run = split.run()
+    assert "75.0%" in html(run) and "<img" in html(split)
+    shares, timeline = wb.plot(split).axes
+    assert [bar.get_height() for bar in shares.patches] == [0.75, 0.25]
+    assert halves[1].id in timeline.get_yticklabels()[1].get_text() and len(wb.plot(run).axes) == 1
 
 
 def test_one_device_and_nothing_to_do(saxpy, halves):
