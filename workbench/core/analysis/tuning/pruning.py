@@ -22,6 +22,8 @@ MARGIN, AIM = 1.5, 2.0
 LARGEST_SHARE = 0.5
 # A point that is done sooner is run in full, which gives it a time and has it checked.
 WORTH_SECONDS = 0.01
+# Waking a driver's threads can take this long, and a stall this long: shorter parts prove nothing, or run twice.
+LEAST_BAR, STALL_SECONDS = 0.002, 0.02
 
 # With these, the work of a work-group may depend on how many others there are.
 _SEES_THE_RANGE = re.compile(
@@ -63,8 +65,8 @@ def try_to_drop(placed: Placed, best: float, timeout: float) -> Outcome | None:
     if best == math.inf or not _divisible(launch):
         return None
     launch.signature.local_size(launch.global_size, launch.local_size, launch.global_offset)
-    share, bar = FIRST_SHARE, MARGIN * best
-    plan = Plan(above=bar, below=bar, patience=timeout / 4)
+    share, bar = FIRST_SHARE, max(MARGIN * best, LEAST_BAR)
+    plan = Plan(STALL_SECONDS, 2, above=bar, below=bar, patience=timeout / 4)
     for _ in range(2):
         part, share = _part(launch, share)
         if share > LARGEST_SHARE:
@@ -81,5 +83,5 @@ def try_to_drop(placed: Placed, best: float, timeout: float) -> Outcome | None:
                 f"point's so far {format_seconds(best)}."
             )
             return Outcome("dropped", at_least=seconds, share=share, reason=reason)
-        share = AIM * best / whole
+        share = AIM / MARGIN * bar / whole
     return None
