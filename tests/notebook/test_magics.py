@@ -160,3 +160,17 @@ def test_terminal_ipython(tmp_path):
     command = [sys.executable, "-m", "IPython", f"--ipython-dir={tmp_path}", "-c", script]
     printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     assert "saxpy:" in printed and printed.rstrip().endswith("6.0") and "<div" not in printed
+
+
+@pytest.mark.parametrize("joint", [", ", " --expect "])
+def test_every_slice_of_one_array_is_verified(shell, ns, joint):
+    def run(*items):
+        ns["y"][:] = 0
+        shell.cell(f"%%clkernel --global 256 --args a=0.5 --expect {joint.join(items)}{SAXPY}")
+
+    run("y[0]=0", "y[1:]=x[1:] / 2")
+    for items in (("y[0]=7", "y[1:]=x[1:] / 2"), ("y[1:]=x[1:] / 2", "y[0]=7")):
+        with pytest.raises(wb.Mismatch, match=r"y\[0\] is 0.0"):
+            run(*items)
+    with pytest.raises(wb.WorkbenchError, match="both the whole of y and a slice"):
+        run("y=7", "y[0]=0")

@@ -151,17 +151,24 @@ class Cell:
         )
 
     def expectations(self, launch: Launch) -> dict[str, Any]:
-        """What `--expect` asks for. `C[1:-1]=...` becomes a masked array of C's shape."""
-        expected = {}
+        """What `--expect` asks for. `C[1:-1]=...` becomes a masked array of C's shape, which all its slices share."""
+        expected: dict[str, Any] = {}
+        sliced = set()
         for target, value in self._assignments("--expect").items():
             name, bracket, index = target.partition("[")
+            if name in expected and not (bracket and name in sliced):
+                raise UsageError(
+                    f"--expect gives both the whole of {name} and a slice. Give one, or only slices."
+                )
             if bracket:
+                sliced.add(name)
                 array = launch.arguments[launch.signature.parameter_name(name)]
                 part = value.get() if isinstance(value, DeviceArray) else np.asarray(value)
-                value = np.ma.masked_all(getattr(array, "shape", ()), part.dtype)
+                value = expected.get(name, np.ma.masked_all(getattr(array, "shape", ()), part.dtype))
                 try:
+                    value = value.astype(np.result_type(value.dtype, part.dtype), copy=False)
                     value[self._evaluate("--expect", f"np.s_[{index}")] = part
-                except (IndexError, ValueError) as error:
+                except (IndexError, TypeError, ValueError) as error:
                     raise UsageError(f"Cannot apply --expect {target}: {error}.") from None
             expected[name] = value
         return expected

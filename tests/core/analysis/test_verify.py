@@ -88,3 +88,15 @@ def test_an_in_place_kernel_may_leave_right_data_alone(kernel):
         wb.verify(relu.bind(start, global_size=8), {"y": np.maximum(start, 0)}, every_element=True)
     with pytest.raises(wb.Mismatch):
         wb.verify(relu.bind(X - 4, global_size=2), {"y": np.maximum(X - 4, 0)})
+
+
+@pytest.mark.parametrize("check", [lambda y: 3 * X, lambda y: abs(y - X).max(), lambda y: {"y": X}])
+def test_a_function_that_returns_values_is_no_verdict(saxpy, check):
+    with pytest.raises(wb.ArgumentError, match="return whether the outputs are right"):
+        wb.verify(saxpy.bind(2, X, np.zeros(8, "f4"), global_size=8), check)
+
+
+def test_masked_values_do_not_widen_the_tolerance(saxpy):
+    expected = np.ma.masked_greater(np.where(X == 1, 7, 1e30), 10)
+    with pytest.raises(wb.Mismatch, match=r"y\[0\] is 2.0, but should be 7"):
+        wb.verify(saxpy.bind(2, X, np.zeros(8, "f4"), global_size=8), {"y": expected})

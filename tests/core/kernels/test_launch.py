@@ -177,3 +177,15 @@ def test_an_export_builds_and_runs_by_itself(kernel, tmp_path, monkeypatch):
     with pytest.raises(wb.WorkbenchError, match="overwrite"):
         launch.export(tmp_path)
     assert (tmp_path / "k.cl").read_text() == "mine"
+
+
+def test_a_sequence_refuses_views_that_it_cannot_keep_in_step():
+    program = wb.build("""
+    __kernel void three(__global float3 *y) { y[get_global_id(0)] += 1; }
+    __kernel void four(__global float4 *y) { y[get_global_id(0)] += 1; }""")
+    y = np.zeros((2, 4), "f4")
+    three, four = (program[name].bind(y, global_size=2) for name in ("three", "four"))
+    for launches in ((three, four), (four, three), (four, four.replace(y=y[0], global_size=1))):
+        with pytest.raises(wb.ArgumentError, match="one by one"):
+            wb.sequence(*launches).run()
+    assert not y.any()

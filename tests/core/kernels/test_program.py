@@ -173,3 +173,16 @@ def test_any_options_are_read_or_refused(text):
         assert not re.match("-[DI]", Options.parse(text).rest)
     except wb.BuildError as error:
         assert re.search("options?|macro", str(error))
+
+
+@pytest.mark.parametrize("source", ["", "// __kernel void k() {}", "void k(__global int *y) { *y = 1; }"])
+def test_a_source_without_kernels_costs_no_device_array(source):
+    kept = wb.to_device(np.arange(3))
+    assert not wb.build(source).kernels
+    assert kept.get().tolist() == [0, 1, 2]
+
+
+def test_silenced_warnings_hide_no_clash_of_macros():
+    assert not wb.build(f"#warning loud\n#define VALUE 4\n{STORE}", options="-w").diagnostics
+    with pytest.raises(wb.BuildError, match="ifndef VALUE"):
+        wb.build(f"#define VALUE 4\n{STORE}", defines={"VALUE": 8}, options="-w")

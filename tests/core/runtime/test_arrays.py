@@ -1,3 +1,4 @@
+import copy
 import gc
 
 import numpy as np
@@ -93,3 +94,10 @@ def test_copies_and_comparisons_see_every_element(shape, order, place):
     assert not copying.differs(source, target)
     target.flat[place % target.size] += 1
     assert copying.differs(source, target)
+
+
+@pytest.mark.parametrize("duplicate", [copy.copy, copy.deepcopy])
+def test_the_copy_module_copies_a_device_array(duplicate):
+    original = wb.to_device(np.arange(3))
+    duplicate(original).fill(7)
+    assert original.get().tolist() == [0, 1, 2]

@@ -59,6 +59,9 @@ def as_expected(name: str, value: Any, actual: Array) -> tuple[Array, Mask | Non
     expected = np.asarray(value)
     if expected.dtype.kind not in "biufcVS" or expected.dtype.names != actual.dtype.names:
         raise ArgumentError(f"{name} is {actual.dtype}, and cannot be compared with {value!r:.60}.")
+    if masked is not None:
+        # What lies under a mask is arbitrary, and must not count towards the tolerance. Zeros do not.
+        expected = np.where(masked, np.zeros((), expected.dtype), expected)
     if expected.ndim == 0:
         return np.broadcast_to(expected, actual.shape), None
     # Kernels often take a matrix as a flat array. Two different matrix shapes are a mistake.

@@ -50,7 +50,14 @@ def _check_with(function: Callable[..., object], kernel: str, outputs: Mapping[s
         verdict = function(**named)
     except AssertionError as error:
         raise Mismatch(f"{kernel}: the check of {', '.join(named)} failed. {error}".strip()) from None
-    if verdict is not None and not np.all(verdict):  # type: ignore[call-overload]
+    if verdict is None:
+        return
+    if np.asarray(verdict).dtype.kind != "b":
+        raise ArgumentError(
+            f"An expect function must assert, or return whether the outputs are right, but returned "
+            f"{verdict!r:.60}.\nTo compare with values, pass them by name, as in {{'y': 2 * x}}."
+        )
+    if not np.all(verdict):  # type: ignore[call-overload]
         raise Mismatch(f"{kernel}: the check of {', '.join(named)} returned false.")
 
 

@@ -110,7 +110,9 @@ class Binder:
         for earlier in self.operands:
             relation = operand.relation(earlier)
             if relation == "same":
-                if not parameter.const and not earlier.writable:
+                if not parameter.const and earlier.writable:
+                    _check_same_lanes(earlier, operand, kernel, parameter)
+                elif not parameter.const:
                     # The view that may be written decides how it is written back.
                     operand.uses, operand.overlaps = earlier.uses, earlier.overlaps
                     self.operands[index] = earlier = operand
@@ -125,6 +127,21 @@ class Binder:
         if not parameter.const:
             operand.writable = True
         return index
+
+
+def _check_same_lanes(earlier: Operand, operand: Operand, kernel: str, parameter: Parameter) -> None:
+    """Refuse two writers of one buffer if only one of them may keep what it leaves in the fourth lane."""
+    if (
+        isinstance(earlier, HostOperand)
+        and isinstance(operand, HostOperand)
+        and earlier.lanes is not operand.lanes
+    ):
+        other, first = next(use for use in earlier.uses if not use[1].const)
+        raise ArgumentError(
+            f"{kernel}: one array can be written as `{parameter}`, and in {other} as `{first}`, but storing a "
+            "three-vector may overwrite the fourth value.\n"
+            "Declare both as four-vectors, make one const, or run the launches one by one."
+        )
 
 
 def with_scalars(

@@ -67,7 +67,7 @@ def reviewed(diagnostics: Iterable[Diagnostic], request: BuildRequest) -> tuple[
     found.sort(key=lambda diagnostic: diagnostic.severity != "error")
     errors = [diagnostic for diagnostic in found if diagnostic.severity == "error"]
     if not errors:
-        return tuple(found)
+        return () if "-w" in request.options.split() else tuple(found)
     lines = [str(error) for error in errors[:ERRORS_IN_MESSAGE]]
     if len(errors) > ERRORS_IN_MESSAGE:
         lines.append(f"and {plural(len(errors) - ERRORS_IN_MESSAGE, 'more error')}, in .diagnostics")

@@ -99,13 +99,18 @@ def interrupted(name: str, operands: Sequence[Operand], process: Process) -> str
     return f"{name} was stopped. {_consequences(operands, process)}".strip()
 
 
-def unwritable(name: str, operand: Operand) -> ArgumentError:
+def unwritable(name: str, operand: Operand, in_sequence: bool = False) -> ArgumentError:
     """For an operand that a kernel changed, but that cannot take the change."""
     written = label(operand)
     if operand.overlaps is not None:
+        other = label(operand.overlaps)
+        both = f"two arrays passed as {written}" if other == written else f"{written} and {other}"
+        fix = "Pass a .copy() of one of them."
+        if in_sequence:
+            fix += " If one launch is to see what another wrote, run them one by one."
         return ArgumentError(
-            f"{name}: {written} and {label(operand.overlaps)} share memory without being one buffer, and the kernel "
-            f"wrote to {written}. No array was changed.\nPass a .copy() of one of them."
+            f"{name}: {both} share memory without being one buffer, and the kernel "
+            f"wrote to {written}. No array was changed.\n{fix}"
         )
     return ArgumentError(
         f"{name}: the kernel wrote to {written}, which is read-only (as lists and broadcast views are). "

@@ -205,7 +205,7 @@ class Job:
             if operand.writable:
                 state = operand.changed()
                 if state and (operand.overlaps is not None or operand.read_only):
-                    raise faults.unwritable(self.name, operand)
+                    raise faults.unwritable(self.name, operand, len(self.steps) > 1)
                 if state is not False:
                     (changed if state else unknown).append(operand)
         pending = (

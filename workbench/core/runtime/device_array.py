@@ -227,6 +227,12 @@ class DeviceArray:
         duplicate.set(self)
         return duplicate
 
+    def __copy__(self) -> "DeviceArray":
+        return self.copy()
+
+    def __deepcopy__(self, memo: dict[int, object]) -> "DeviceArray":
+        return self.copy()
+
 
 def device_zeros(shape: Shape, dtype: DTypeLike, device: queues.Target | None = None) -> DeviceArray:
     """A zeroed array that stays on the device."""

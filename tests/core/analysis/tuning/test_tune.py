@@ -200,3 +200,10 @@ def test_on_a_gpu(twice, statuses):
     twice.device = "nvidia-gpu"
     result = wb.tune(twice.make, {"MODE": ["wild", "right", "wrong", "nothing"]}, expect=twice.expect)
     assert statuses(result) == {"wild": "crashed", "right": "ok", "wrong": "wrong", "nothing": "wrong"}
+
+
+def test_a_disagreement_says_which_point_leaves_elements_unwritten():
+    fill = wb.build("__kernel void fill(__global int *y) { y[get_global_id(0)] = 1; }")["fill"]
+    y = np.ones(8, "i4")
+    with pytest.raises(wb.Mismatch, match="writes all of y, but the other point leaves"):
+        wb.tune(lambda n: fill.bind(y, global_size=n), {"n": [4, 8]}, progress=False)

@@ -54,6 +54,10 @@ class Leftovers:
         kernel = placed.launch.name
         for name, (count, total) in counts.items():
             if not self._judge.may_leave(name, count):
+                if not count:
+                    raise self._judge.reject(
+                        who, f"{kernel} writes all of {name}, but the other point leaves elements unwritten."
+                    )
                 raise self._judge.reject(
                     who,
                     f"{kernel} leaves {count:,} of the {total:,} elements of {name} unwritten, where it only "

@@ -1,6 +1,7 @@
 """Building OpenCL C programs."""
 
 import pyopencl as cl
+from pyopencl import _cl
 
 from ..backend import DeviceKernel
 from ..messages import BuildRequest, BuildResult, KernelInfo, Parameter
@@ -9,6 +10,16 @@ from .compiler import compiler_for
 from .context import Context
 from .kernel import OpenCLKernel
 from .signatures import signatures
+
+
+def _kernel_names(program: _cl._Program) -> list[str]:
+    try:
+        return [name for name in str(program.get_info(cl.program_info.KERNEL_NAMES)).split(";") if name]
+    except cl.Error as error:
+        # This is how Intel's CPU runtime answers for a program that built and has no kernel.
+        if error.code == cl.status_code.INVALID_PROGRAM_EXECUTABLE:
+            return []
+        raise
 
 
 class OpenCLBackend:
@@ -24,8 +35,7 @@ class OpenCLBackend:
                 program, diagnostics, log = compiler.compile(compiler.text)
             if program is None:
                 return BuildResult(None, diagnostics, log), {}
-            names = str(program.get_info(cl.program_info.KERNEL_NAMES))
-            handles = {name: cl.Kernel(program, name) for name in names.split(";") if name}
+            handles = {name: cl.Kernel(program, name) for name in _kernel_names(program)}
             unprinted_calls = nvidia.take_additions(context, handles)
             parameters = signatures(handles, compiler, request.source)
         infos = {name: self._describe(handles[name], parameters[name]) for name in handles}

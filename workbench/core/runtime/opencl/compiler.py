@@ -52,9 +52,9 @@ class Compiler:
             with open(fd, "wb", closefd=False) as file:
                 file.write(data)
         self.text = request.source.relinked(None, paths.__getitem__)
-        self._options = " ".join(
-            ["-cl-kernel-arg-info", *(f"-I {_path(fd)}" for fd in dirs), request.options]
-        )
+        # With -w, a macro that is given and also defined would go unnoticed. Warnings are dropped later.
+        options = re.sub(r"(?<!\S)-w(?!\S)", "", request.options)
+        self._options = " ".join(["-cl-kernel-arg-info", *(f"-I {_path(fd)}" for fd in dirs), options])
         self._macros = f"// {digest.hexdigest()}\n"
         self._macros += "".join(f"#define {name} {value}\n" for name, value in request.defines)
         if not context.device.fp64:
