@@ -28,7 +28,7 @@ class WrongOutput(Mismatch):
 WrongOutput.__name__ = Mismatch.__name__
 
 
-def _output_name(kernel: str, keyword: str, outputs: Mapping[str, object]) -> str:
+def output_name(kernel: str, keyword: str, outputs: Mapping[str, object]) -> str:
     for name in (keyword, keyword.removesuffix("_")):
         if name in outputs:
             return name
@@ -40,7 +40,7 @@ def _output_name(kernel: str, keyword: str, outputs: Mapping[str, object]) -> st
 def _check_with(function: Callable[..., object], kernel: str, outputs: Mapping[str, Array]) -> None:
     parameters = inspect.signature(function).parameters.values()
     named = {
-        p.name: outputs[_output_name(kernel, p.name, outputs)]
+        p.name: outputs[output_name(kernel, p.name, outputs)]
         for p in parameters
         if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL) and (p.default is p.empty or p.name in outputs)
     }
@@ -72,7 +72,7 @@ def check_outputs(
     if not isinstance(expect, Mapping):
         _check_with(expect, kernel, outputs)
         return
-    names = {keyword: _output_name(kernel, keyword, outputs) for keyword in expect}
+    names = {keyword: output_name(kernel, keyword, outputs) for keyword in expect}
     found = [compare(name, outputs[name], expect[keyword], rtol, atol) for keyword, name in names.items()]
     if differences := tuple(filter(None, found)):
         raise WrongOutput(f"{kernel}: " + "\n".join(map(str, differences)), differences)
@@ -94,7 +94,7 @@ def _contents(operand: Operand) -> Array:
     return operand.array if isinstance(operand, HostOperand) else operand.home.get()
 
 
-def _scrambled(array: Array) -> Array:
+def scrambled_like(array: Array) -> Array:
     """Values of both signs that a kernel is unlikely to write, in random order."""
     random = np.random.default_rng(0)
     if array.dtype.kind in "fc":
@@ -115,7 +115,7 @@ def _starting_from(launch: Runnable, target: Any, contents: Array) -> Runnable:
     return Sequence(tuple(parts), launch.repeat)
 
 
-def _same_bits(a: Array, b: Array) -> Mask:
+def same_bits(a: Array, b: Array) -> Mask:
     a, b = (np.ascontiguousarray(array, array.dtype.newbyteorder("=")) for array in (a, b))
     kind = f"u{a.itemsize}" if a.itemsize in (1, 2, 4, 8) else f"V{a.itemsize}"
     same: Mask = a.view(kind) == b.view(kind)
@@ -127,7 +127,7 @@ def _never_written(
 ) -> Mask | None:
     """The elements that the kernel leaves alone; None if it reads the array, which is then an input."""
     target = next(part.arguments[name] for part in reversed(launch.launches) if name in part.arguments)
-    scrambled = _scrambled(before)
+    scrambled = scrambled_like(before)
     try:
         with on_copies(_starting_from(launch, target, scrambled)) as job:
             job.execute(timeout)
@@ -135,7 +135,7 @@ def _never_written(
     except KernelFault:
         return None
     rewritten = ~wrong_elements(result, after)
-    untouched = _same_bits(result, scrambled) & _same_bits(before, after) & ~rewritten
+    untouched = same_bits(result, scrambled) & same_bits(before, after) & ~rewritten
     return untouched if (rewritten | untouched).all() else None
 
 
@@ -160,13 +160,13 @@ def verify(
         outputs, operands = job.outputs(), job.written()
     check_outputs(launch.name, outputs, expect, rtol, atol)
     for keyword, value in expect.items() if isinstance(expect, Mapping) else ():
-        name = _output_name(launch.name, keyword, outputs)
+        name = output_name(launch.name, keyword, outputs)
         before, after = _contents(operands[name]), outputs[name]
         _, masked = as_expected(name, value, after)
-        unchanged = _same_bits(before, after).reshape(after.shape)
+        unchanged = same_bits(before, after).reshape(after.shape)
         checked = np.ones(after.shape, bool) if masked is None else ~masked
         # A zero may be the array's fresh contents, which sparse outputs rely on.
-        leftovers = unchanged & checked & ~_same_bits(after, np.zeros_like(after)).reshape(after.shape)
+        leftovers = unchanged & checked & ~same_bits(after, np.zeros_like(after)).reshape(after.shape)
         nothing_new = (unchanged | ~checked).all() and checked.any()
         if not (nothing_new or (every_element and leftovers.any())):
             continue

@@ -148,6 +148,12 @@ class Launch(Runnable):
             return self._args
         return (*self._args, *self._named.values(), *(self._replaced or {}).values())
 
+    def as_given(self) -> Iterator[tuple[int | str, Any]]:
+        """`given`, each with its position or keyword."""
+        yield from enumerate(self._args)
+        yield from self._named.items()
+        yield from (self._replaced or {}).items()
+
     def accesses(self) -> Iterator[tuple[Any, bool]]:
         """Each argument, and whether the kernel may write to it. This never builds either."""
         built = self.kernel.program.known_build

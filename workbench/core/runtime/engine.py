@@ -10,12 +10,13 @@ import numpy as np
 import pyopencl as cl
 
 from ..devices.model import Device
+from ..errors import BuildError
 from .backend import Backend, DeviceKernel
 from .loaded import Loaded
 from .mapping import map_fenced
 from .messages import BufferSpec, BuildRequest, BuildResult, Step
 from .opencl import memory
-from .opencl.context import Context
+from .opencl.context import Context, code_name
 from .source import Source
 
 T = TypeVar("T")
@@ -70,7 +71,13 @@ class Engine:
         return self._backends[lang]
 
     def build(self, key: str, request: BuildRequest) -> BuildResult:
-        result, kernels = self.backend(request.lang).build(request)
+        try:
+            result, kernels = self.backend(request.lang).build(request)
+        except cl.Error as error:
+            # No kernel has run, so the worker and its device arrays are sound.
+            raise BuildError(
+                f"The driver failed on this program with {code_name(error)} in {error.routine}."
+            ) from None
         if result.kernels is not None:
             self.programs[key] = kernels
         return result

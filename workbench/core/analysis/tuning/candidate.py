@@ -1,13 +1,13 @@
 """A point with its launch, and what can be told of that launch without building it."""
 
 import hashlib
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable
 from typing import Any
 
 import numpy as np
 
 from ...devices.model import Device
-from ...kernels.launch import Launch, Runnable
+from ...kernels.launch import Runnable
 from ...kernels.program import Program
 from ...kernels.special import Image
 from ...runtime.device_array import DeviceArray
@@ -51,12 +51,6 @@ def memory_of(array: Array | DeviceArray) -> Hashable:
     return array.ctypes.data, array.nbytes, order, array.dtype.isnative
 
 
-def _arguments(launch: Launch) -> Iterator[tuple[int | str, Any]]:
-    yield from enumerate(launch._args)
-    yield from launch._named.items()
-    yield from (launch._replaced or {}).items()
-
-
 def _outline(value: Any) -> object:
     """An array's shape and type, or all of any other value."""
     if (array := array_in(value)) is not None and array.ndim:
@@ -76,7 +70,7 @@ class Candidate:
         }
         self.arrays: dict[Hashable, int] = {}
         for part in self._parts:
-            for _, value in _arguments(part):
+            for _, value in part.as_given():
                 if (array := array_in(value)) is not None:
                     self.arrays[memory_of(array)] = array.nbytes
                     if isinstance(array, DeviceArray):
@@ -90,7 +84,7 @@ class Candidate:
                 part.kernel.program.key,
                 part.name,
                 (part.global_size, part.local_size, part.global_offset),
-                [(where, _outline(value)) for where, value in _arguments(part)],
+                [(where, _outline(value)) for where, value in part.as_given()],
             )
             for part in self._parts
         ]

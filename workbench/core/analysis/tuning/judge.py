@@ -10,7 +10,7 @@ import numpy as np
 from ...errors import ArgumentError, Mismatch
 from ...runtime.segments import Array
 from ..compare import Mask, as_expected, wrong_elements
-from ..verify import Expect, _output_name, _same_bits, check_outputs
+from ..verify import Expect, check_outputs, output_name, same_bits
 from .scheduler import Fatal
 
 Outputs = Mapping[str, Array]
@@ -30,8 +30,8 @@ def _keeps_values(before: Array, after: Array, checked: Mask | None) -> bool:
     if checked is None and before.dtype.kind in "biuf" and not before.any() and after.any():
         return False
     wanted = np.ones(after.shape, bool) if checked is None else checked
-    kept = _same_bits(before, after).reshape(after.shape) & wanted
-    nonzero = ~_same_bits(after, np.zeros_like(after)).reshape(after.shape)
+    kept = same_bits(before, after).reshape(after.shape) & wanted
+    nonzero = ~same_bits(after, np.zeros_like(after)).reshape(after.shape)
     return bool((kept & nonzero).any() or (kept.any() and (kept == wanted).all()))
 
 
@@ -98,7 +98,7 @@ class Judge:
         if expect is None:
             return dict.fromkeys(self._counterparts(kernel, outputs))
         if isinstance(expect, Mapping):
-            names = {keyword: _output_name(kernel, keyword, outputs) for keyword in expect}
+            names = {keyword: output_name(kernel, keyword, outputs) for keyword in expect}
             masks = {name: as_expected(name, expect[key], outputs[name])[1] for key, name in names.items()}
             return {name: None if mask is None else ~mask for name, mask in masks.items()}
         parameters = self._parameters

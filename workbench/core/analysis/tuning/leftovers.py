@@ -13,7 +13,7 @@ from ...errors import KernelFault, Mismatch
 from ...kernels.job import Job
 from ...runtime.device_array import DeviceArray, to_device
 from ..compare import wrong_elements
-from ..verify import _same_bits, _scrambled
+from ..verify import same_bits, scrambled_like
 from .judge import Judge, Outputs
 from .lanes import Lane
 from .residents import Placed, Resident, staged, viewed_as
@@ -37,7 +37,7 @@ class Leftovers:
     def __init__(self, judge: Judge) -> None:
         self._judge = judge
         self._inputs: set[str] = set()
-        self._scrambled: weakref.WeakKeyDictionary[Resident, DeviceArray] = weakref.WeakKeyDictionary()
+        self.scrambled_like: weakref.WeakKeyDictionary[Resident, DeviceArray] = weakref.WeakKeyDictionary()
 
     def check(
         self, who: str, lane: Lane, placed: Placed, stale: tuple[str, ...], all_stale: bool, timeout: float
@@ -74,9 +74,11 @@ class Leftovers:
         home, resident = operand.home, placed.resident_of(operand)
         if home is None or resident is None:
             return None
-        if resident not in self._scrambled:
-            self._scrambled[resident] = to_device(_scrambled(np.empty(home.shape, home.dtype)), lane.queue)
-        scrambled = viewed_as(self._scrambled[resident], home)
+        if resident not in self.scrambled_like:
+            self.scrambled_like[resident] = to_device(
+                scrambled_like(np.empty(home.shape, home.dtype)), lane.queue
+            )
+        scrambled = viewed_as(self.scrambled_like[resident], home)
         placed.reset()
         home.set(scrambled)
         with staged(placed.launch) as job:
@@ -98,7 +100,7 @@ class Leftovers:
             after = job.outputs()
         checked = self._judge.checked(placed.launch.name, after)
         others = [other for other in after if other != name]
-        untouched = _same_bits(result[name], scrambled.get()).reshape(after[name].shape)
+        untouched = same_bits(result[name], scrambled.get()).reshape(after[name].shape)
         wrong = functools.partial(wrong_elements, rtol=self._judge.rtol, atol=self._judge.atol)
         rewritten = ~wrong(result[name], after[name])
         if not (rewritten | untouched).all() or any(wrong(result[o], after[o]).any() for o in others):
@@ -109,5 +111,5 @@ class Leftovers:
         total = np.count_nonzero(wanted)
         if np.count_nonzero(untouched) < total:
             # A zero may be the array's fresh contents, which sparse outputs rely on.
-            untouched &= ~_same_bits(after[name], np.zeros_like(after[name])).reshape(untouched.shape)
+            untouched &= ~same_bits(after[name], np.zeros_like(after[name])).reshape(untouched.shape)
         return int(np.count_nonzero(untouched)), int(total)
