@@ -100,3 +100,19 @@ def test_masked_values_do_not_widen_the_tolerance(saxpy):
     expected = np.ma.masked_greater(np.where(X == 1, 7, 1e30), 10)
     with pytest.raises(wb.Mismatch, match=r"y\[0\] is 2.0, but should be 7"):
         wb.verify(saxpy.bind(2, X, np.zeros(8, "f4"), global_size=8), {"y": expected})
+
+
+def test_a_function_is_not_fooled_by_an_earlier_answer():
+    square = wb.build(SQUARE.replace("const ", ""))["square"]
+    launch = square.bind(X, X * X, 8, global_size=8)
+    wb.verify(launch, lambda x, y: y == x * x)
+    wb.verify(launch.replace(n=4), lambda y: y[:4] == X[:4] ** 2)
+    for n in (0, 4):
+        with pytest.raises(wb.Mismatch, match="leaves elements of y unwritten"):
+            wb.verify(launch.replace(n=n), lambda y: y == X * X)
+
+
+def test_equal_views_in_a_sequence_are_scrambled_together():
+    square, rows = wb.build(SQUARE)["square"], np.stack([X * X, X])
+    first, second = (square.bind(X, rows[0], n, global_size=8) for n in (8, 4))
+    wb.verify(wb.sequence(first, second), {"y": X * X})

@@ -49,6 +49,14 @@ def test_macros_options_and_variants(kernel):
     assert stored(kernel(STORE, options="-cl-fast-relaxed-math -D 'VALUE=2 + 3'")) == 5
 
 
+def test_macros_from_numpy_values(kernel):
+    source = "__kernel void k(__global T *y) { *y = sizeof(SMALL) * (LOW < -1e30f); }"
+    kernel(source, defines={"T": np.int16, "SMALL": np.float32(1), "LOW": -np.inf})(
+        y := np.zeros(1, "i2"), global_size=1
+    )
+    assert y[0] == 4
+
+
 def test_the_error_comes_first_at_its_line_and_column():
     with pytest.raises(wb.BuildError) as error:
         wb.build(

@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import ArgumentError, KernelFault, Mismatch
+from ..errors import ArgumentError, Mismatch
 from ..kernels.job import on_copies
-from ..kernels.launch import Runnable, Sequence
+from ..kernels.launch import Runnable
 from ..kernels.operands import HostOperand, Operand
 from ..runtime.segments import Array
-from .compare import Difference, Mask, as_expected, compare, wrong_elements
+from .compare import Difference, as_expected, compare
+from .unwritten import never_written, same_bits, scrambled_like
 
 Expect = Mapping[str, Any] | Callable[..., object]
 
@@ -37,15 +38,21 @@ def output_name(kernel: str, keyword: str, outputs: Mapping[str, object]) -> str
     )
 
 
-def _check_with(function: Callable[..., object], kernel: str, outputs: Mapping[str, Array]) -> None:
+def _taken_by(function: Callable[..., object], kernel: str, outputs: Mapping[str, Array]) -> dict[str, str]:
+    """The output behind each keyword that the function is called with."""
     parameters = inspect.signature(function).parameters.values()
-    named = {
-        p.name: outputs[output_name(kernel, p.name, outputs)]
+    taken = {
+        p.name: output_name(kernel, p.name, outputs)
         for p in parameters
         if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL) and (p.default is p.empty or p.name in outputs)
     }
     if any(p.kind is p.VAR_KEYWORD for p in parameters):
-        named = {**outputs, **named}
+        taken = {name: name for name in outputs} | taken
+    return taken
+
+
+def _check_with(function: Callable[..., object], kernel: str, outputs: Mapping[str, Array]) -> None:
+    named = {keyword: outputs[name] for keyword, name in _taken_by(function, kernel, outputs).items()}
     try:
         verdict = function(**named)
     except AssertionError as error:
@@ -94,49 +101,38 @@ def _contents(operand: Operand) -> Array:
     return operand.array if isinstance(operand, HostOperand) else operand.home.get()
 
 
-def scrambled_like(array: Array) -> Array:
-    """Values of both signs that a kernel is unlikely to write, in random order."""
-    random = np.random.default_rng(0)
-    if array.dtype.kind in "fc":
-        return np.asarray(
-            random.uniform(101, 127, array.shape) * random.choice([-1, 1], array.shape), array.dtype
-        )
-    raw = np.frombuffer(random.bytes(array.nbytes), np.uint8)
-    scrambled: Array = (raw % 2 if array.dtype.kind == "b" else raw.copy()).view(array.dtype)
-    return scrambled.reshape(array.shape)
-
-
-def _starting_from(launch: Runnable, target: Any, contents: Array) -> Runnable:
-    """The launch, with `contents` wherever it has the array `target`."""
-    parts = [
-        part.replace(**{f"{name}_": contents for name, value in part.arguments.items() if value is target})
-        for part in launch.launches
-    ]
-    return Sequence(tuple(parts), launch.repeat)
-
-
-def same_bits(a: Array, b: Array) -> Mask:
-    a, b = (np.ascontiguousarray(array, array.dtype.newbyteorder("=")) for array in (a, b))
-    kind = f"u{a.itemsize}" if a.itemsize in (1, 2, 4, 8) else f"V{a.itemsize}"
-    same: Mask = a.view(kind) == b.view(kind)
-    return same
-
-
-def _never_written(
-    launch: Runnable, name: str, before: Array, after: Array, timeout: float | None
-) -> Mask | None:
-    """The elements that the kernel leaves alone; None if it reads the array, which is then an input."""
-    target = next(part.arguments[name] for part in reversed(launch.launches) if name in part.arguments)
-    scrambled = scrambled_like(before)
+def _check_for_leftovers(
+    launch: Runnable,
+    function: Callable[..., object],
+    before: Mapping[str, Array],
+    after: Mapping[str, Array],
+    timeout: float | None,
+) -> None:
+    """Raise if the function is content only because of what the outputs held before the run."""
+    names = {name for name in _taken_by(function, launch.name, after).values() if after[name].size}
+    if not all(same_bits(before[name], after[name]).all() for name in names):
+        return
+    found = {name: never_written(launch, name, before[name], after[name], timeout) for name in names}
+    writes_nothing = all(untouched is not None and untouched.all() for untouched in found.values())
+    spoiled = {}
+    for name, untouched in found.items():
+        # Beside an output that is written, one that is not is an input without `const`.
+        if untouched is None or (untouched.all() and not writes_nothing):
+            continue
+        values = after[name]
+        if not writes_nothing:
+            untouched &= ~same_bits(values, np.zeros_like(values))
+        if untouched.any():
+            spoiled[name] = np.where(untouched.reshape(values.shape), scrambled_like(values), values)
+    if not spoiled:
+        return
     try:
-        with on_copies(_starting_from(launch, target, scrambled)) as job:
-            job.execute(timeout)
-            result = job.outputs()[name]
-    except KernelFault:
-        return None
-    rewritten = ~wrong_elements(result, after)
-    untouched = same_bits(result, scrambled) & same_bits(before, after) & ~rewritten
-    return untouched if (rewritten | untouched).all() else None
+        _check_with(function, launch.name, {**after, **spoiled})
+    except Mismatch:
+        raise Mismatch(
+            f"{launch.name} leaves elements of {', '.join(sorted(spoiled))} unwritten, and the check passes only "
+            "because they still hold the right values from before.\nIf they are meant to stay, check only the rest."
+        ) from None
 
 
 def verify(
@@ -159,7 +155,11 @@ def verify(
         job.execute(timeout)
         outputs, operands = job.outputs(), job.written()
     check_outputs(launch.name, outputs, expect, rtol, atol)
-    for keyword, value in expect.items() if isinstance(expect, Mapping) else ():
+    if not isinstance(expect, Mapping):
+        earlier = {name: _contents(operand) for name, operand in operands.items()}
+        _check_for_leftovers(launch, expect, earlier, outputs, timeout)
+        return
+    for keyword, value in expect.items():
         name = output_name(launch.name, keyword, outputs)
         before, after = _contents(operands[name]), outputs[name]
         _, masked = as_expected(name, value, after)
@@ -170,7 +170,7 @@ def verify(
         nothing_new = (unchanged | ~checked).all() and checked.any()
         if not (nothing_new or (every_element and leftovers.any())):
             continue
-        untouched = _never_written(launch, name, before, after, timeout)
+        untouched = never_written(launch, name, before, after, timeout)
         if (
             untouched is not None
             and (wrong := untouched & (checked if untouched[checked].all() else leftovers)).any()

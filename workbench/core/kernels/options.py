@@ -16,7 +16,9 @@ _MACRO_NAME = re.compile(r"[A-Za-z_]\w*(\([\w, ]*\))?", re.A)
 def _macro_text(value: object) -> str:
     if value is None or isinstance(value, bool | np.bool_):
         return str(int(value is None or bool(value)))
-    if isinstance(value, np.float32) and np.isfinite(value):
+    if isinstance(value, float | np.floating) and not np.isfinite(value):
+        return str(value).replace("inf", "INFINITY").replace("nan", "NAN")
+    if isinstance(value, np.float32):
         return f"{value!s}f"
     if isinstance(value, np.dtype) or (isinstance(value, type) and issubclass(value, np.number)):
         return c_name(np.dtype(value)) or str(value)

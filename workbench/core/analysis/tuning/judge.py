@@ -10,7 +10,8 @@ import numpy as np
 from ...errors import ArgumentError, Mismatch
 from ...runtime.segments import Array
 from ..compare import Mask, as_expected, wrong_elements
-from ..verify import Expect, check_outputs, output_name, same_bits
+from ..unwritten import same_bits
+from ..verify import Expect, check_outputs, output_name
 from .scheduler import Fatal
 
 Outputs = Mapping[str, Array]

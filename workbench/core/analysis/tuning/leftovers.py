@@ -13,7 +13,7 @@ from ...errors import KernelFault, Mismatch
 from ...kernels.job import Job
 from ...runtime.device_array import DeviceArray, to_device
 from ..compare import wrong_elements
-from ..verify import same_bits, scrambled_like
+from ..unwritten import same_bits, scrambled_like
 from .judge import Judge, Outputs
 from .lanes import Lane
 from .residents import Placed, Resident, staged, viewed_as
@@ -37,7 +37,7 @@ class Leftovers:
     def __init__(self, judge: Judge) -> None:
         self._judge = judge
         self._inputs: set[str] = set()
-        self.scrambled_like: weakref.WeakKeyDictionary[Resident, DeviceArray] = weakref.WeakKeyDictionary()
+        self._scrambled: weakref.WeakKeyDictionary[Resident, DeviceArray] = weakref.WeakKeyDictionary()
 
     def check(
         self, who: str, lane: Lane, placed: Placed, stale: tuple[str, ...], all_stale: bool, timeout: float
@@ -74,11 +74,11 @@ class Leftovers:
         home, resident = operand.home, placed.resident_of(operand)
         if home is None or resident is None:
             return None
-        if resident not in self.scrambled_like:
-            self.scrambled_like[resident] = to_device(
+        if resident not in self._scrambled:
+            self._scrambled[resident] = to_device(
                 scrambled_like(np.empty(home.shape, home.dtype)), lane.queue
             )
-        scrambled = viewed_as(self.scrambled_like[resident], home)
+        scrambled = viewed_as(self._scrambled[resident], home)
         placed.reset()
         home.set(scrambled)
         with staged(placed.launch) as job:

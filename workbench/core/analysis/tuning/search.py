@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from ...devices.model import Device
 from ...errors import Mismatch
+from ...kernels.job import on_copies
 from ...kernels.launch import Runnable
 from ..verify import verify
 from .candidate import Candidate, Holdings
@@ -154,10 +155,17 @@ class Search:
 
     def _verify(self, lane: Lane, candidate: Candidate) -> Outcome:
         judge, launch = self._screen.judge, candidate.launch
-        expect = judge.expect or (lambda **outputs: judge.check(launch.name, outputs))
+        timeout = self._screen.timeout(launch)
         try:
             moved = launch.replace(device=lane.queue)
-            verify(moved, expect, rtol=judge.rtol, atol=judge.atol, timeout=self._screen.timeout(launch))
+            if judge.expect is not None:
+                verify(moved, judge.expect, rtol=judge.rtol, atol=judge.atol, timeout=timeout)
+            else:
+                # The baseline may leave elements unwritten, and screening has compared how many.
+                with on_copies(moved) as job:
+                    job.execute(timeout)
+                    outputs = job.outputs()
+                judge.check(launch.name, outputs)
         except Mismatch as error:
             raise judge.reject(self._session.space.describe(candidate.position), str(error)) from None
         return Outcome("ok")
