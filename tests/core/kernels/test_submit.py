@@ -66,6 +66,13 @@ def test_run_and_get_wait_for_what_was_submitted(k, two):
     assert (out[0], y.get()[0]) == (hashed([1] * 2000), hashed([1] * 4000))
 
 
+def test_a_copy_to_shared_memory_waits_too(k):
+    y = cell()
+    for _ in range(200):
+        k("step", y, 1, 0).submit()
+    assert wb.to_shared(y)[0] == hashed([1] * 200)
+
+
 def test_after_holds_back_only_its_own_queue(k, two):
     gate, x, first, second = concurrent.futures.Future(), cell(5), cell(), cell()
     held = k("copy", x, first, device=two[0]).submit(after=gate)

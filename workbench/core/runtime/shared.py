@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from ..errors import ArgumentError
 from . import guards
+from .activity import backlog
 from .host import require_room_for
 from .mapping import Pages
 from .segments import Array, Segment
@@ -102,6 +103,8 @@ def shared_zeros(shape: Shape, dtype: DTypeLike) -> Array:
 def to_shared(array: ArrayLike) -> Array:
     """A copy of `array` that needs no staging when passed whole."""
     source = as_array(array)
+    if settle := backlog.settle:
+        settle(source, False)
     shared = shared_zeros(source.shape, source.dtype)
     shared[...] = source
     return shared
