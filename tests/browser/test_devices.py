@@ -96,7 +96,7 @@ def test_other_notebooks_are_left_alone(lab, sidebar):
         """panel => {
             const sent = [];
             panel.sessionContext.session.kernel.anyMessage.connect((_, {msg, direction}) => {
-                if (direction === 'send') sent.push(msg.header.msg_type);
+                if (direction === 'send') sent.push([msg.header.msg_type, msg.content.target_name]);
             });
             return sent;
         }"""
@@ -106,8 +106,10 @@ def test_other_notebooks_are_left_alone(lab, sidebar):
     notebook.run_all()
     expect(notebook.output(1)).to_contain_text("[]")
     lab.page.wait_for_timeout(600)
-    assert set(sent.json_value()) - {"debug_request"} == {"execute_request"}
-    assert sent.json_value().count("execute_request") == 2
+    # The debugger and ipywidgets send messages of their own to every notebook.
+    others = [(kind, target) for kind, target in sent.json_value() if "jupyter.widget" not in (target or "")]
+    kinds = [kind for kind, _ in others if kind in ("execute_request", "comm_info_request", "comm_open")]
+    assert kinds == ["execute_request"] * 2
     assert notebook.node.locator("[class*=wb-]").count() == 0
     expect(sidebar).to_contain_text("has not run %load_ext workbench")
     lab.reset()
