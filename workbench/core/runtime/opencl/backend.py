@@ -14,6 +14,9 @@ from .signatures import signatures
 
 def _kernel_names(program: _cl._Program) -> list[str]:
     try:
+        # NVIDIA's driver crashes when asked for the names of no kernels.
+        if not program.get_info(cl.program_info.NUM_KERNELS):
+            return []
         return [name for name in str(program.get_info(cl.program_info.KERNEL_NAMES)).split(";") if name]
     except cl.Error as error:
         # This is how Intel's CPU runtime answers for a program that built and has no kernel.
