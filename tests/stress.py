@@ -112,7 +112,6 @@ class Stress:
         with contextlib.suppress(KeyboardInterrupt), self.soon(lambda: os.kill(os.getpid(), signal.SIGINT)):
             for launch, _ in cases:
                 launch.submit().result() if submitted else launch.run()
-            # An interrupt that lands in a finalizer is dropped by Python.
             time.sleep(0.05)
         self.good()
         done = [ran() for _, ran in cases]

@@ -81,7 +81,12 @@ def test_a_view_out_of_sight_is_updated_while_a_cell_runs(cells, view):
     cells.run_cell(code).raise_error()
 
 
-def test_a_sub_device_that_code_uses_appears_and_is_selected(view):
+@pytest.fixture
+def no_device_used_yet(monkeypatch):
+    monkeypatch.setattr(queues, "_default_queues", {})
+
+
+def test_a_sub_device_that_code_uses_appears_and_is_selected(no_device_used_yet, view):
     part = queues.use(discovery.resolve("cpu").partition([1, 1])[1]).device
     message = view.wait("topology", lambda message: message["state"]["current"] == part.id)
     assert part.name in json.dumps(message["topology"]["platforms"])

@@ -45,7 +45,9 @@ BUSY = """__kernel void busy(__global float *x, __local float *tile) {
 )
 def test_each_work_group_is_timed_with_early_returns_and_local_memory(kernel, device):
     x = np.ones(33 * 32, "f4")
-    found = trace(kernel(UNEVEN, device=device).bind(x, 100_000, global_size=(128, 8)))
+    launch = kernel(UNEVEN, device=device).bind(x, 100_000, global_size=(128, 8))
+    # An event also covers any wait for a core, so take the least disturbed of a few.
+    found = max((trace(launch) for _ in range(3)), key=lambda found: found.span / found.seconds)
     lasted = (found.ends - found.starts).reshape(4, 8)
     assert found.local_size == (16, 2) and found.starts.min() == 0
     assert lasted[:, 3].min() > 20 * np.median(lasted)

@@ -2,14 +2,13 @@
 
 import contextlib
 import math
-import signal
-import threading
 from collections.abc import Callable, Iterator
 from time import perf_counter
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from ..errors import KernelFault, LaunchError, show_as
 from ..runtime import activity
+from ..runtime.interrupts import interrupts_deferred
 from ..runtime.messages import Overrun, Refused, Step
 from ..runtime.process import Stopped
 from ..runtime.segments import Array, Segment
@@ -27,22 +26,6 @@ T = TypeVar("T")
 
 # One copy this small is a single NumPy call, which no interrupt can split.
 _ATOMIC_COPY = 1 << 19
-
-
-@contextlib.contextmanager
-def interrupts_deferred() -> Iterator[None]:
-    previous = signal.getsignal(signal.SIGINT)
-    if threading.current_thread() is not threading.main_thread() or not callable(previous):
-        yield
-        return
-    heard = []
-    signal.signal(signal.SIGINT, lambda *arguments: heard.append(arguments))
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, previous)
-        if heard:
-            previous(*heard[0])
 
 
 class Job:

@@ -3,8 +3,8 @@
 import contextlib
 import math
 import time
-import weakref
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ from ..units import format_bytes
 from . import activity, copying, queues
 from .guards import GUARD
 from .host import require_room_for
+from .interrupts import when_freed
 from .process import Process, Stopped
 from .segments import Array, block_ids
 from .shared import Shape, as_array, layout, numbers_as, segment_of
@@ -42,15 +43,12 @@ class Allocation:
     def renew(self) -> None:
         with self.worker.lock, _reporting_loss(self.worker):
             process, block = self.worker.process(), next(block_ids)
-            weakref.finalize(self, _free, process.unwanted, process.device_arrays, block).atexit = False
+            when_freed(
+                self, partial(process.device_arrays.pop, block, None), partial(process.unwanted.append, block)
+            )
             process.request("allocate", block, self.size)
             process.device_arrays[block] = self.size
             self.process, self.id = process, block
-
-
-def _free(unwanted: list[int | str], device_arrays: dict[int, int], block: int) -> None:
-    device_arrays.pop(block, None)
-    unwanted.append(block)
 
 
 @contextlib.contextmanager

@@ -4,9 +4,12 @@ import ctypes
 import mmap
 import os
 import weakref
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
+
+from .interrupts import when_freed
 
 Bytes = NDArray[np.uint8]
 
@@ -52,7 +55,7 @@ def _map(address: int | None, size: int, protection: int, flags: int, fd: int = 
 
 
 def _unmap_with(pages: Pages, address: int, size: int) -> None:
-    weakref.finalize(pages, libc.munmap, address, size).atexit = False
+    when_freed(pages, partial(libc.munmap, address, size))
 
 
 def map_file(fd: int, size: int) -> Bytes:

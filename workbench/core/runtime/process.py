@@ -11,13 +11,14 @@ import socket
 import subprocess
 import threading
 import time
-import weakref
 from collections.abc import Iterable, Mapping
+from functools import partial
 from typing import Any
 
 from ..devices.model import Device
 from . import channel, drivers
 from .child import Child, describe_exit, python_command
+from .interrupts import interrupts_deferred, when_freed
 from .messages import Fatal
 from .output import Capture
 from .segments import Segment
@@ -69,12 +70,15 @@ class Process(abc.ABC):
     def _note_attached(self, segment: Segment) -> None:
         """The engine keeps a segment for as long as this process does."""
         self._attached.add(segment.id)
-        weakref.finalize(segment, _detach, self._attached, self.unwanted, segment.id).atexit = False
+        when_freed(
+            segment, partial(self._attached.discard, segment.id), partial(self.unwanted.append, segment.id)
+        )
 
 
 class LocalProcess(Process):
     """An engine in a child process, which starts and warms up in the background."""
 
+    @interrupts_deferred()
     def __init__(self, device: Device, in_place: bool, variables: Mapping[str, str]) -> None:
         super().__init__()
         their_requests, self._requests = os.pipe()
@@ -84,7 +88,9 @@ class LocalProcess(Process):
         self._files, their_files = socket.socketpair()
         theirs = (their_requests, their_replies, their_files.detach())
         ours = (self._requests, self._replies, self._stdout, self._stderr)
-        weakref.finalize(self, _close, self._files, ours).atexit = False
+        when_freed(
+            self, *(partial(os.close, fd) for fd in ours), partial(socket.SocketType.close, self._files)
+        )
         try:
             self._child = Child(
                 python_command(f"{__package__}.serve", *map(str, theirs)),
@@ -218,14 +224,3 @@ class LocalProcess(Process):
         finally:
             if token not in heard:
                 self.stop("it was interrupted")
-
-
-def _detach(attached: set[int], unwanted: list[int | str], block: int) -> None:
-    attached.discard(block)
-    unwanted.append(block)
-
-
-def _close(files: socket.socket, fds: tuple[int, ...]) -> None:
-    files.close()
-    for fd in fds:
-        os.close(fd)

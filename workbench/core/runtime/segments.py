@@ -5,7 +5,6 @@ import itertools
 import mmap
 import os
 import time
-import weakref
 from typing import Any
 
 import numpy as np
@@ -15,6 +14,7 @@ from ..errors import LaunchError
 from ..units import format_bytes
 from . import guards
 from .host import has_room_for, memory_limit, require_room_for
+from .interrupts import interrupts_deferred, when_freed
 from .mapping import libc, map_file
 from .memfd import memfd_create
 
@@ -40,10 +40,11 @@ class Segment:
         self.room = room
         self.length = room + 2 * guards.GUARD
         try:
-            self.fd = memfd_create("workbench")
-            weakref.finalize(self, os.close, self.fd).atexit = False
-            os.ftruncate(self.fd, self.length)
-            self.span = map_file(self.fd, self.length)
+            with interrupts_deferred():
+                self.fd = memfd_create("workbench")
+                when_freed(self, functools.partial(os.close, self.fd))
+                os.ftruncate(self.fd, self.length)
+                self.span = map_file(self.fd, self.length)
         except (OSError, MemoryError) as error:
             raise LaunchError(
                 f"Cannot get {format_bytes(room)} of shared memory: {getattr(error, 'strerror', error)}.\n"

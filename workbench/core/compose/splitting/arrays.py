@@ -9,12 +9,12 @@ import numpy as np
 from ...errors import ArgumentError, LaunchError
 from ...kernels import faults
 from ...kernels.binding import Binder
-from ...kernels.job import interrupts_deferred
 from ...kernels.launch import Launch
 from ...kernels.operands import DeviceOperand, HostOperand, Operand, label
 from ...kernels.pointers import Lanes
 from ...kernels.special import Image
 from ...runtime import copying
+from ...runtime.interrupts import interrupts_deferred
 from ...runtime.segments import Array
 from ...runtime.shared import segment_of, shared_zeros
 from . import merging
