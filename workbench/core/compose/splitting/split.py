@@ -11,6 +11,7 @@ from time import perf_counter
 from ...errors import ArgumentError, KernelFault, LaunchError
 from ...kernels.launch import Launch, show_output
 from ...kernels.run import Run
+from ...kernels.timeouts import check_timeout
 from ...runtime import activity
 from ...runtime.device_array import DeviceArray
 from ...runtime.queues import Target
@@ -125,8 +126,7 @@ class Split:
         return parts, None
 
     def _run_split(self, timeout: float | None) -> SplitRun:
-        if timeout is not None and not (isinstance(timeout, numbers.Real) and float(timeout) > 0):
-            raise LaunchError(f"timeout must be a positive number of seconds or None, but is {timeout!r}.")
+        check_timeout(timeout)
         if settle := activity.backlog.settle:
             settle(self.launch, True)
         started = perf_counter()
