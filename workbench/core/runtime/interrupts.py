@@ -37,5 +37,6 @@ def when_freed(owner: object, *calls: Callable[[], object]) -> None:
     This chain of iterators runs none.
     """
     key = next(_keys)
-    steps = map(operator.call, (*calls, functools.partial(_watched.pop, key)))
+    every: list[Callable[[], object]] = [*calls, functools.partial(_watched.pop, key)]
+    steps: Iterator[object] = map(operator.call, every)
     _watched[key] = weakref.ref(owner, functools.partial(next, map(list, [steps])))
