@@ -159,7 +159,8 @@ class Stress:
 
 
 def main(count=1000, seed=0):
-    stress, seen = Stress(seed), collections.Counter()
+    stress, seen, in_threads = Stress(seed), collections.Counter(), []
+    threading.excepthook = lambda failure: in_threads.append(repr(failure.exc_value))
     faults = [
         stress.wild_write,
         stress.overrun,
@@ -180,7 +181,7 @@ def main(count=1000, seed=0):
     print(f"{dict(seen)}\nbefore: {before}\nafter: {after}")
     # The allocator keeps some of what the largest arrays took.
     assert after.pop("MiB") < before.pop("MiB") + 200
-    assert after == before
+    assert after == before and not in_threads, in_threads
     print(f"{count} faults survived")
 
 

@@ -12,6 +12,7 @@ from typing import Any
 
 from ..errors import LaunchError
 from ..runtime.activity import backlog
+from ..runtime.interrupts import interrupts_deferred
 from ..runtime.process import GRACE_SECONDS
 from ..runtime.queues import Queue
 from .claims import Claim, Ledger, claim_on, claims_of
@@ -195,8 +196,9 @@ def submit(
         lines = _state.lines
         line = lines.get(queue)
         if line is None:
-            (line := _Line(queue)).start()
-            lines[queue], backlog.settle = line, _settle
+            with interrupts_deferred():
+                (line := _Line(queue)).start()
+                lines[queue], backlog.settle = line, _settle
         submission = Submission(runnable, first, timeout, line.interrupt)
         if len(lines) > 1:
             others = (
