@@ -38,6 +38,16 @@ def test_several_kernels_and_their_signatures():
         program["third"]
 
 
+def test_names_of_built_in_functions_can_be_the_users_too():
+    source = """typedef struct { float distance; } Edge;
+    __kernel void step(__global float *y, int length, Edge max) { y[get_global_id(0)] = length + max.distance; }"""
+    launch = wb.build(source)["step"].bind(
+        y := np.zeros(4, "f4"), length=2, max={"distance": 1}, global_size=4
+    )
+    launch.run()
+    assert y[0] == 3 and wb.trace(launch).name == "step" and wb.assembly(launch).instructions
+
+
 def test_macros_options_and_variants(kernel):
     store = kernel(STORE, defines={"VALUE": '(unsigned int)sizeof("a b")'})
     assert [stored(k) for k in (store, store.define(VALUE=True), store.define(VALUE=-7), store)] == [

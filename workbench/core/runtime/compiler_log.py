@@ -13,6 +13,9 @@ Locate = Callable[[str, int], tuple[str | None, int] | None]
 # A failed overload lists hundreds of candidates.
 MOST_NOTES = 20
 
+# PoCL renames the built-in functions with macros, and so anything else that has such a name.
+_RENAMED = "_cl_"
+
 _SEVERITY = r"(?P<severity>fatal error|error|warning|note)"
 _PLACE = r"(?P<file>[^\n:]{1,4096}):(?P<line>\d{1,9}):(?P<column>\d{1,9})"
 _FORMS = (
@@ -28,14 +31,18 @@ _OTHER_FAILURES = re.compile(
 )
 
 
+def as_written(name: str) -> str:
+    """A kernel's or parameter's name as in the source, where it may be `step` or `length`."""
+    return name.removeprefix(_RENAMED)
+
+
 def _parse_line(text: str, locate: Locate) -> Diagnostic | None:
     match = next(filter(None, (form.fullmatch(text) for form in _FORMS)), None)
     if match is None:
         is_failure = not text[:1].isspace() and _OTHER_FAILURES.search(text)
         return Diagnostic("error", None, None, text.strip("\0 ")) if is_failure else None
     severity = match["severity"].removeprefix("fatal ")
-    # PoCL renames the built-in functions.
-    message = match["message"].replace("'_cl_", "'")
+    message = match["message"].replace(f"'{_RENAMED}", "'")
     place = locate(match["file"], int(match["line"])) if "file" in match.groupdict() else None
     if place is None:
         return Diagnostic(severity, None, None, message)

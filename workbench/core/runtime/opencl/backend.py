@@ -1,28 +1,15 @@
 """Building OpenCL C programs."""
 
 import pyopencl as cl
-from pyopencl import _cl
 
 from ..backend import DeviceKernel
+from ..compiler_log import as_written
 from ..messages import BuildRequest, BuildResult, KernelInfo, Parameter
 from . import nvidia
 from .compiler import compiler_for
 from .context import Context
-from .kernel import OpenCLKernel
+from .kernel import OpenCLKernel, kernels_of
 from .signatures import signatures
-
-
-def _kernel_names(program: _cl._Program) -> list[str]:
-    try:
-        # NVIDIA's driver crashes when asked for the names of no kernels.
-        if not program.get_info(cl.program_info.NUM_KERNELS):
-            return []
-        return [name for name in str(program.get_info(cl.program_info.KERNEL_NAMES)).split(";") if name]
-    except cl.Error as error:
-        # This is how Intel's CPU runtime answers for a program that built and has no kernel.
-        if error.code == cl.status_code.INVALID_PROGRAM_EXECUTABLE:
-            return []
-        raise
 
 
 class OpenCLBackend:
@@ -38,7 +25,7 @@ class OpenCLBackend:
                 program, diagnostics, log = compiler.compile(compiler.text)
             if program is None:
                 return BuildResult(None, diagnostics, log), {}
-            handles = {name: cl.Kernel(program, name) for name in _kernel_names(program)}
+            handles = kernels_of(program)
             unprinted_calls = nvidia.take_additions(context, handles)
             parameters = signatures(handles, compiler, request.source)
         infos = {name: self._describe(handles[name], parameters[name]) for name in handles}
@@ -51,7 +38,7 @@ class OpenCLBackend:
         device, about = self._context.cl_device, cl.kernel_work_group_info
         required = tuple(handle.get_work_group_info(about.COMPILE_WORK_GROUP_SIZE, device))
         return KernelInfo(
-            handle.function_name,
+            as_written(handle.function_name),
             tuple(parameter for parameter in parameters if parameter.name != nvidia.PLACEHOLDER),
             max_local_size=handle.get_work_group_info(about.WORK_GROUP_SIZE, device),
             preferred_multiple=handle.get_work_group_info(about.PREFERRED_WORK_GROUP_SIZE_MULTIPLE, device),

@@ -4,9 +4,11 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import pyopencl as cl
+from pyopencl import _cl
 
 from ...errors import LaunchError
 from ..backend import Value
+from ..compiler_log import as_written
 from ..messages import LocalBytes, Range, Refused, Sampler
 from .context import Context, code_name
 from .images import make_sampler
@@ -24,6 +26,20 @@ _BAD_LAUNCH = (
     _CODES.INVALID_VALUE,
     _CODES.MEM_OBJECT_ALLOCATION_FAILURE,
 )
+
+
+def kernels_of(program: _cl._Program) -> dict[str, cl.Kernel]:
+    """A built program's kernels, by their names in the source."""
+    try:
+        # NVIDIA's driver crashes when asked for the names of no kernels.
+        count = program.get_info(cl.program_info.NUM_KERNELS)
+        names = str(program.get_info(cl.program_info.KERNEL_NAMES)).split(";") if count else []
+    except cl.Error as error:
+        # This is how Intel's CPU runtime answers for a program that built and has no kernel.
+        if error.code != _CODES.INVALID_PROGRAM_EXECUTABLE:
+            raise
+        names = []
+    return {as_written(name): cl.Kernel(program, name) for name in names if name}
 
 
 class OpenCLKernel:
@@ -52,10 +68,11 @@ class OpenCLKernel:
                 raise
             # This raises in turn if the real cause is a fault in an earlier kernel.
             self.context.finish()
+            name = as_written(handle.function_name)
             if error.code in _TOO_LARGE:
-                raise Refused(handle.function_name, code_name(error)) from None
+                raise Refused(name, code_name(error)) from None
             raise LaunchError(
-                f"{handle.function_name}: the driver refused the launch with {code_name(error)} in {error.routine}."
+                f"{name}: the driver refused the launch with {code_name(error)} in {error.routine}."
             ) from None
 
     def _special(self, value: LocalBytes | Sampler) -> cl.LocalMemory | cl.Sampler:

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 import pyopencl as cl
 
 from ..c_types import builtin_type
+from ..compiler_log import as_written
 from ..messages import Parameter
 from ..source import Source
 from .compiler import Compiler
@@ -21,7 +22,7 @@ _NOISE = re.compile(r"\b(?:__)?(?:global|constant|local|private|const|volatile|r
 
 
 def _parameter(handle: cl.Kernel, index: int) -> Parameter:
-    name = str(handle.get_arg_info(index, _INFO.NAME))
+    name = as_written(str(handle.get_arg_info(index, _INFO.NAME)))
     type_name = " ".join(_NOISE.sub(" ", str(handle.get_arg_info(index, _INFO.TYPE_NAME))).split())
     access, space, qualifiers = (
         int(str(handle.get_arg_info(index, about)))

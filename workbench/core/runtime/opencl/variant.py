@@ -2,7 +2,6 @@
 
 import dataclasses
 
-import pyopencl as cl
 from pyopencl import _cl
 
 from ...errors import BuildError
@@ -10,7 +9,7 @@ from ..messages import BuildRequest
 from . import nvidia
 from .compiler import compiler_for
 from .context import Context
-from .kernel import OpenCLKernel
+from .kernel import OpenCLKernel, kernels_of
 
 
 def build_variant(context: Context, request: BuildRequest, preamble: str = "") -> _cl._Program:
@@ -25,7 +24,7 @@ def build_variant(context: Context, request: BuildRequest, preamble: str = "") -
 
 
 def kernel_of(context: Context, program: _cl._Program, name: str) -> OpenCLKernel:
-    return OpenCLKernel(context, cl.Kernel(program, name))
+    return OpenCLKernel(context, kernels_of(program)[name])
 
 
 def with_named_headers(request: BuildRequest) -> BuildRequest:
