@@ -6,7 +6,7 @@ EXTENSION := $(wildcard labextension/*.json labextension/src/* labextension/star
 .PHONY: lab test lint bench clean
 
 lab: .venv/.lab
-	$(BIN)/workbench lab notebooks
+	$(BIN)/workbench lab notebooks --allow-root
 
 test: .venv/.dev
 	$(BIN)/pytest $(TESTS)
