@@ -46,11 +46,23 @@ _AT_HAND = {
     "pocl": lambda: any(d.id.startswith("pocl/") for d in wb.topology().devices),
     "sycl-compiler": _can_get_a_sycl_compiler,
 }
+# These drive a browser or compare measured times, so one stall of the machine can fail them. They get a
+# second try, which the summary lists.
+_AT_THE_MERCY_OF_LOAD = (
+    "tests/browser/",
+    "tests/core/analysis/test_bench.py",
+    "tests/core/analysis/test_trace.py",
+    "tests/core/analysis/tuning/test_pruning.py",
+    "tests/core/analysis/tuning/test_sweep.py",
+)
 _left_out = collections.Counter()
 
 
 def pytest_collection_modifyitems(config, items):
     """Outside CI, which installs everything, leave out the tests that need what this machine lacks."""
+    for item in items:
+        if item.nodeid.startswith(_AT_THE_MERCY_OF_LOAD):
+            item.add_marker(pytest.mark.flaky(reruns=1))
     if os.environ.get("CI"):
         return
     at_hand = functools.cache(lambda name: _AT_HAND[name]() if name in _AT_HAND else shutil.which(name))

@@ -9,6 +9,7 @@ PRINTED = "work-item 5 of work-group 1: 2.5"
 @pytest.mark.parametrize("name", ["OpenCL", "SYCL"])
 def test_a_starter_cell_runs_as_it_stands(lab, name):
     notebook = lab.open("mine = 1")
+    notebook.wait_until_idle()
     notebook.editor(0).click()
     lab.command("apputils:activate-command-palette")
     lab.page.locator(".lm-CommandPalette-input").fill(f"Insert {name} Kernel")
