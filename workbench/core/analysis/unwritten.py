@@ -45,16 +45,35 @@ def _starting_from(launch: Runnable, target: Any, contents: Array) -> Runnable:
 
 
 def same_bits(a: Array, b: Array) -> Mask:
+    """Element by element, in the shape of `a`."""
+    shape = a.shape
     a, b = (np.ascontiguousarray(array, array.dtype.newbyteorder("=")) for array in (a, b))
     kind = f"u{a.itemsize}" if a.itemsize in (1, 2, 4, 8) else f"V{a.itemsize}"
-    same: Mask = a.view(kind) == b.view(kind)
+    same: Mask = a.view(kind).reshape(shape) == b.view(kind).reshape(shape)
     return same
+
+
+def not_fresh(array: Array) -> Mask:
+    """The elements other than zero. A zero may be an array's fresh contents, which sparse outputs rely on."""
+    return ~same_bits(array, np.zeros_like(array))
+
+
+def left_alone(
+    scrambled: Array, result: Array, after: Array, rtol: float | None = None, atol: float | None = None
+) -> Mask | None:
+    """The elements that a run on `scrambled` contents kept, where the usual run gives `after`.
+
+    None if others differ from `after`: the kernel reads the array, which is then an input.
+    """
+    rewritten = ~wrong_elements(result, after, rtol, atol)
+    untouched = same_bits(result, scrambled) & ~rewritten
+    return untouched if (rewritten | untouched).all() else None
 
 
 def never_written(
     launch: Runnable, name: str, before: Array, after: Array, timeout: float | None
 ) -> Mask | None:
-    """The elements that the kernel leaves alone; None if it reads the array, which is then an input."""
+    """`left_alone` for an output that a launch took from `before` to `after`."""
     target = next(part.arguments[name] for part in reversed(launch.launches) if name in part.arguments)
     scrambled = scrambled_like(before)
     try:
@@ -63,6 +82,5 @@ def never_written(
             result = job.outputs()[name]
     except KernelFault:
         return None
-    rewritten = ~wrong_elements(result, after)
-    untouched = same_bits(result, scrambled) & same_bits(before, after) & ~rewritten
-    return untouched if (rewritten | untouched).all() else None
+    untouched = left_alone(scrambled, result, after)
+    return untouched if untouched is not None and same_bits(before, after)[untouched].all() else None

@@ -13,7 +13,7 @@ from ..kernels.launch import Runnable
 from ..kernels.operands import HostOperand, Operand
 from ..runtime.segments import Array
 from .compare import Difference, as_expected, compare
-from .unwritten import never_written, same_bits, scrambled_like
+from .unwritten import never_written, not_fresh, same_bits, scrambled_like
 
 Expect = Mapping[str, Any] | Callable[..., object]
 
@@ -121,9 +121,9 @@ def _check_for_leftovers(
             continue
         values = after[name]
         if not writes_nothing:
-            untouched &= ~same_bits(values, np.zeros_like(values))
+            untouched &= not_fresh(values)
         if untouched.any():
-            spoiled[name] = np.where(untouched.reshape(values.shape), scrambled_like(values), values)
+            spoiled[name] = np.where(untouched, scrambled_like(values), values)
     if not spoiled:
         return
     try:
@@ -163,10 +163,9 @@ def verify(
         name = output_name(launch.name, keyword, outputs)
         before, after = _contents(operands[name]), outputs[name]
         _, masked = as_expected(name, value, after)
-        unchanged = same_bits(before, after).reshape(after.shape)
+        unchanged = same_bits(after, before)
         checked = np.ones(after.shape, bool) if masked is None else ~masked
-        # A zero may be the array's fresh contents, which sparse outputs rely on.
-        leftovers = unchanged & checked & ~same_bits(after, np.zeros_like(after)).reshape(after.shape)
+        leftovers = unchanged & checked & not_fresh(after)
         nothing_new = (unchanged | ~checked).all() and checked.any()
         if not (nothing_new or (every_element and leftovers.any())):
             continue

@@ -10,7 +10,7 @@ import numpy as np
 from ...errors import ArgumentError, Mismatch
 from ...runtime.segments import Array
 from ..compare import Mask, as_expected, wrong_elements
-from ..unwritten import same_bits
+from ..unwritten import not_fresh, same_bits
 from ..verify import Expect, check_outputs, output_name
 from .scheduler import Fatal
 
@@ -31,9 +31,8 @@ def _keeps_values(before: Array, after: Array, checked: Mask | None) -> bool:
     if checked is None and before.dtype.kind in "biuf" and not before.any() and after.any():
         return False
     wanted = np.ones(after.shape, bool) if checked is None else checked
-    kept = same_bits(before, after).reshape(after.shape) & wanted
-    nonzero = ~same_bits(after, np.zeros_like(after)).reshape(after.shape)
-    return bool((kept & nonzero).any() or (kept.any() and (kept == wanted).all()))
+    kept = same_bits(after, before) & wanted
+    return bool((kept & not_fresh(after)).any() or (kept.any() and (kept == wanted).all()))
 
 
 class Judge:

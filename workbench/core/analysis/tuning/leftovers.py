@@ -4,7 +4,6 @@ That is the usual state of a notebook's arrays once a kernel has run on them. Th
 the output scrambled, as `verify` does.
 """
 
-import functools
 import weakref
 
 import numpy as np
@@ -13,7 +12,7 @@ from ...errors import KernelFault, Mismatch
 from ...kernels.job import Job
 from ...runtime.device_array import DeviceArray, to_device
 from ..compare import wrong_elements
-from ..unwritten import same_bits, scrambled_like
+from ..unwritten import left_alone, not_fresh, scrambled_like
 from .judge import Judge, Outputs
 from .lanes import Lane
 from .residents import Placed, Resident, staged, viewed_as
@@ -99,17 +98,15 @@ class Leftovers:
             job.execute(timeout)
             after = job.outputs()
         checked = self._judge.checked(placed.launch.name, after)
-        others = [other for other in after if other != name]
-        untouched = same_bits(result[name], scrambled.get()).reshape(after[name].shape)
-        wrong = functools.partial(wrong_elements, rtol=self._judge.rtol, atol=self._judge.atol)
-        rewritten = ~wrong(result[name], after[name])
-        if not (rewritten | untouched).all() or any(wrong(result[o], after[o]).any() for o in others):
+        tolerances = self._judge.rtol, self._judge.atol
+        untouched = left_alone(scrambled.get(), result[name], after[name], *tolerances)
+        others = (wrong_elements(result[o], after[o], *tolerances) for o in after if o != name)
+        if untouched is None or any(wrong.any() for wrong in others):
             return None
         mask = checked[name]
         wanted = np.ones(untouched.shape, bool) if mask is None else mask
-        untouched &= wanted & ~rewritten
+        untouched &= wanted
         total = np.count_nonzero(wanted)
         if np.count_nonzero(untouched) < total:
-            # A zero may be the array's fresh contents, which sparse outputs rely on.
-            untouched &= ~same_bits(after[name], np.zeros_like(after[name])).reshape(untouched.shape)
+            untouched &= not_fresh(after[name])
         return int(np.count_nonzero(untouched)), int(total)
