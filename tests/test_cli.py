@@ -69,3 +69,8 @@ def test_doctor_gives_the_fix_for_a_broken_driver_and_for_having_none():
     done = workbench("doctor", WORKBENCH_DRIVERS="/no/such/lib.so")
     assert done.returncode == 1
     assert "take it out of WORKBENCH_DRIVERS" in done.stdout and "pip install intel-opencl-rt" in done.stdout
+
+
+def test_a_terminal_without_unicode_still_gets_the_tree():
+    done = workbench("devices", "--sample", PYTHONIOENCODING="ascii")
+    assert done.returncode == 0 and "NVIDIA H100" in done.stdout

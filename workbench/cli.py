@@ -1,6 +1,7 @@
 """The `workbench` command."""
 
 import argparse
+import io
 import json
 import os
 import sys
@@ -8,14 +9,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
+from typing import cast
 
-from workbench import __version__
-from workbench.core.devices import outline
-from workbench.core.devices.model import Topology
-from workbench.core.devices.selectors import inventory, select
-from workbench.core.errors import DeviceError, WorkbenchError
-from workbench.core.runtime import discovery
-from workbench.core.units import plural
+from . import __version__
+from .core.devices import outline
+from .core.devices.model import Topology
+from .core.devices.selectors import inventory, select
+from .core.errors import DeviceError, WorkbenchError
+from .core.runtime import discovery
+from .core.units import plural
 
 
 def _lab(options: Sequence[str]) -> int:
@@ -52,7 +54,7 @@ def _devices(arguments: argparse.Namespace) -> int:
 
 
 def _doctor(_arguments: argparse.Namespace) -> int:
-    from workbench.core.doctor.checks import checks
+    from .core.doctor.checks import checks
 
     failures = 0
     for check in checks():
@@ -63,7 +65,7 @@ def _doctor(_arguments: argparse.Namespace) -> int:
 
 
 def _peaks(arguments: argparse.Namespace) -> int:
-    from workbench.core.analysis.peaks import peaks
+    from .core.analysis.peaks import peaks
 
     found = peaks(arguments.selector, refresh=arguments.refresh)
     if arguments.json:
@@ -74,7 +76,7 @@ def _peaks(arguments: argparse.Namespace) -> int:
 
 
 def _install_sycl(_arguments: argparse.Namespace) -> int:
-    from workbench.core.runtime.sycl.install import install
+    from .core.runtime.sycl.install import install
 
     install()
     return 0
@@ -123,6 +125,7 @@ def _run(words: Sequence[str]) -> int:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    cast(io.TextIOWrapper, sys.stdout).reconfigure(errors="replace")
     try:
         status = _run(sys.argv[1:] if argv is None else argv)
         sys.stdout.flush()
