@@ -10,8 +10,8 @@ from typing import Protocol
 from IPython.core.getipython import get_ipython
 from IPython.core.interactiveshell import InteractiveShell
 
-from workbench.core.devices.model import Device
-from workbench.core.runtime import queues
+from ..core.devices.model import Device
+from ..core.runtime import queues
 
 _RUN_CELL = InteractiveShell.run_cell_async.__code__
 

@@ -11,10 +11,10 @@ import traitlets
 from IPython.core.getipython import get_ipython
 from IPython.display import display
 
-from workbench.core.devices.model import Topology
-from workbench.notebook import stand_in
-from workbench.notebook.explorer_content import static_tree
-from workbench.notebook.explorer_feed import Feed
+from ..core.devices.model import Topology
+from . import stand_in
+from .explorer_content import static_tree
+from .explorer_feed import Feed
 
 _STATIC = Path(__file__).with_name("static")
 

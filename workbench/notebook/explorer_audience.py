@@ -4,7 +4,7 @@ import threading
 import time
 from collections.abc import Callable
 
-from workbench.notebook import cell_boundary
+from . import cell_boundary
 
 TICK_SECONDS = 0.25
 # A browser that is closed says no goodbye. Views in sight renew their lease every 15 s.

@@ -4,11 +4,11 @@ from collections.abc import Container, Mapping, Sequence
 from html import escape
 from typing import Any
 
-from workbench.core.devices import outline
-from workbench.core.devices.glossary import MEANINGS, SPACE_MEANINGS, readable
-from workbench.core.devices.model import Device, Platform, Topology
-from workbench.core.devices.selectors import best_first
-from workbench.core.units import format_bytes, plural
+from ..core.devices import outline
+from ..core.devices.glossary import MEANINGS, SPACE_MEANINGS, readable
+from ..core.devices.model import Device, Platform, Topology
+from ..core.devices.selectors import best_first
+from ..core.units import format_bytes, plural
 
 Json = dict[str, Any]
 

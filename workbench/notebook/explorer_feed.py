@@ -10,13 +10,13 @@ import uuid
 import weakref
 from collections.abc import Callable
 
-from workbench.core.devices.model import Device, Topology
-from workbench.core.errors import DeviceError, WorkbenchError
-from workbench.core.runtime import discovery, queues
-from workbench.notebook import cell_boundary
-from workbench.notebook.explorer_audience import Audience
-from workbench.notebook.explorer_content import Json, describe
-from workbench.notebook.explorer_state import LiveState
+from ..core.devices.model import Device, Topology
+from ..core.errors import DeviceError, WorkbenchError
+from ..core.runtime import discovery, queues
+from . import cell_boundary
+from .explorer_audience import Audience
+from .explorer_content import Json, describe
+from .explorer_state import LiveState
 
 _feeds: "weakref.WeakValueDictionary[str, Feed]" = weakref.WeakValueDictionary()
 

@@ -4,13 +4,13 @@ import contextlib
 import time
 from collections.abc import Mapping
 
-from workbench.core.devices.model import Device
-from workbench.core.errors import DeviceError
-from workbench.core.runtime import discovery, load, queues
-from workbench.core.runtime.worker import Worker
-from workbench.core.units import format_bytes, format_seconds, plural
-from workbench.notebook import cell_boundary
-from workbench.notebook.explorer_content import Json
+from ..core.devices.model import Device
+from ..core.errors import DeviceError
+from ..core.runtime import discovery, load, queues
+from ..core.runtime.worker import Worker
+from ..core.units import format_bytes, format_seconds, plural
+from . import cell_boundary
+from .explorer_content import Json
 
 # Shorter samples of a core's load are mostly noise.
 _LOAD_SECONDS = 1.0

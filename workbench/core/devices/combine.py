@@ -5,8 +5,8 @@ import reprlib
 from collections import Counter
 from dataclasses import replace
 
-from workbench.core.devices.model import KINDS, Device, Platform, Topology
-from workbench.core.errors import DeviceError
+from ..errors import DeviceError
+from .model import KINDS, Device, Platform, Topology
 
 
 def _require_topology(value: object) -> None:

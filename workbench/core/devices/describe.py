@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from workbench.core.devices.model import Device, MemorySpace, Platform, Properties
+from .model import Device, MemorySpace, Platform, Properties
 
 _SIZED_SPACES = {
     "global": "CL_DEVICE_GLOBAL_MEM_SIZE",

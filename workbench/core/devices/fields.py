@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import NoReturn
 
-from workbench.core.errors import DeviceError
+from ..errors import DeviceError
 
 _LARGEST_INTEGER = 2**64 - 1
 

@@ -1,7 +1,7 @@
 """Properties and memory spaces as people read them, and what the important ones mean."""
 
-from workbench.core.devices.model import Value
-from workbench.core.units import format_bytes, format_range
+from ..units import format_bytes, format_range
+from .model import Value
 
 SPACE_MEANINGS = {
     "global": "Holds the arrays; every work-item can reach it.",

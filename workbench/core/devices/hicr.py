@@ -2,8 +2,8 @@
 
 import json
 
-from workbench.core.devices.fields import Field
-from workbench.core.devices.model import Device, MemorySpace, Platform, Topology
+from .fields import Field
+from .model import Device, MemorySpace, Platform, Topology
 
 _TYPES = {
     "cpu": "OpenCL Host",

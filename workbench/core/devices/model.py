@@ -8,8 +8,8 @@ from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
 
-from workbench.core.errors import DeviceError
-from workbench.core.units import format_bytes, plural
+from ..errors import DeviceError
+from ..units import format_bytes, plural
 
 Value = str | int | bool | tuple[int, ...] | tuple[str, ...]
 KINDS = ("gpu", "accelerator", "cpu", "custom")
@@ -150,6 +150,11 @@ class Device:
         return (int(match[1]), int(match[2])) if match else (0, 0)
 
     @property
+    def whole_id(self) -> str:
+        """The id of the device that this is a part of, or else its own."""
+        return self.id.rsplit("/", len(self.parts))[0]
+
+    @property
     def max_parts(self) -> int:
         """How many sub-devices `partition` can make; 0 if the driver cannot partition this device."""
         if "CL_DEVICE_PARTITION_BY_COUNTS" not in self.properties.words("CL_DEVICE_PARTITION_PROPERTIES"):
@@ -254,20 +259,20 @@ class Topology:
 
     def to_json(self) -> str:
         """JSON text from which `from_json` makes an equal topology."""
-        from workbench.core.devices import storage
+        from . import storage
 
         return storage.write(self)
 
     def to_hicr(self) -> str:
         """JSON text in the format of HiCR, which keeps each device's kind, compute units and memory."""
-        from workbench.core.devices import hicr
+        from . import hicr
 
         return hicr.write(self)
 
     @staticmethod
     def from_json(text: str | bytes | PathLike[str]) -> "Topology":
         """Read what `to_json`, `to_hicr` or HiCR wrote, from its text or from a `Path`."""
-        from workbench.core.devices import storage
+        from . import storage
 
         return storage.read(text)
 
@@ -278,18 +283,18 @@ class Topology:
 
     def merge(self, other: "Topology") -> "Topology":
         """The devices of both. One that is in both is listed once; an id that is taken gets a suffix."""
-        from workbench.core.devices import combine
+        from . import combine
 
         return combine.merge(self, other)
 
     def satisfies(self, request: "Topology") -> bool:
         """Whether each device of `request` has its own match here: the same kind, and no smaller."""
-        from workbench.core.devices import combine
+        from . import combine
 
         return combine.satisfies(self, request)
 
     def __str__(self) -> str:
-        from workbench.core.devices import outline
+        from . import outline
 
         return outline.text(self)
 

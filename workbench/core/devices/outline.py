@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from workbench.core.devices.glossary import readable
-from workbench.core.devices.model import Device, MemorySpace, Platform, Topology
-from workbench.core.units import format_bytes, plural
+from ..units import format_bytes, plural
+from .glossary import readable
+from .model import Device, MemorySpace, Platform, Topology
 
 KIND_NAMES = {"cpu": "CPU", "gpu": "GPU", "accelerator": "accelerator", "custom": "custom"}
 

@@ -5,8 +5,8 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import SupportsFloat
 
-from workbench.core.devices.model import KINDS, VENDOR_IDS, Device, Topology
-from workbench.core.errors import DeviceError
+from ..errors import DeviceError
+from .model import KINDS, VENDOR_IDS, Device, Topology
 
 Selector = str | Callable[[Device], float]
 

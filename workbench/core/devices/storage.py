@@ -5,9 +5,11 @@ import json
 import reprlib
 from os import PathLike
 
-from workbench.core.devices import hicr
-from workbench.core.devices.fields import Field
-from workbench.core.devices.model import (
+from ..errors import DeviceError
+from ..units import format_bytes
+from . import hicr
+from .fields import Field
+from .model import (
     KINDS,
     Device,
     MemorySpace,
@@ -18,8 +20,6 @@ from workbench.core.devices.model import (
     Topology,
     Value,
 )
-from workbench.core.errors import DeviceError
-from workbench.core.units import format_bytes
 
 FORMAT, VERSION = "kernel-workbench-topology", 1
 LARGEST_TEXT = 64 * 2**20  # about 5,000 devices with all their properties

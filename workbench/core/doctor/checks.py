@@ -11,14 +11,14 @@ from typing import Literal
 
 import numpy as np
 
-from workbench.core.devices.model import Device
-from workbench.core.devices.selectors import INSTALL_A_DRIVER
-from workbench.core.errors import Mismatch, WorkbenchError
-from workbench.core.kernels.program import build
-from workbench.core.runtime import discovery, queues
-from workbench.core.runtime.sycl import toolchain
-from workbench.core.runtime.sycl.info import runs_sycl
-from workbench.core.units import format_seconds
+from ..devices.model import Device
+from ..devices.selectors import INSTALL_A_DRIVER
+from ..errors import Mismatch, WorkbenchError
+from ..kernels.program import build
+from ..runtime import discovery, queues
+from ..runtime.sycl import toolchain
+from ..runtime.sycl.info import runs_sycl
+from ..units import format_seconds
 
 # A first SYCL build compiles the bridge and the headers, which is slow on a small machine.
 _PATIENCE_SECONDS = 120

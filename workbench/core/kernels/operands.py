@@ -176,7 +176,7 @@ def _device_relation(a: DeviceArray | None, b: DeviceArray | None, *, alike: boo
         return None
     if alike and (a.offset, a.nbytes) == (b.offset, b.nbytes):
         return "same"
-    return "overlap" if a.offset < b.offset + b.nbytes and b.offset < a.offset + a.nbytes else None
+    return "overlap" if a.overlaps(b) else None
 
 
 def label(operand: Operand) -> str:

@@ -118,6 +118,13 @@ class DeviceArray:
         """The block that a kernel gets for a `whole` array."""
         return self.allocation.id
 
+    def overlaps(self, other: "DeviceArray") -> bool:
+        return (
+            self.allocation is other.allocation
+            and self.offset < other.offset + other.nbytes
+            and other.offset < self.offset + self.nbytes
+        )
+
     def usable_by(self, worker: Worker) -> bool:
         return self.allocation.worker is worker and self.allocation.process.death is None
 

@@ -6,11 +6,11 @@ import threading
 from collections.abc import Callable
 from dataclasses import replace
 
-from workbench.core.devices.model import Device, Topology
-from workbench.core.devices.selectors import Selector, inventory, select
-from workbench.core.errors import DeviceError
-from workbench.core.runtime import drivers
-from workbench.core.runtime.survey import survey
+from ..devices.model import Device, Topology
+from ..devices.selectors import Selector, inventory, select
+from ..errors import DeviceError
+from . import drivers
+from .survey import survey
 
 _lock = threading.Lock()
 _found: Topology | None = None
@@ -87,7 +87,7 @@ def find(device: Device) -> Device | None:
 
 def _here(device: Device) -> Device:
     # A launch says best what has become of a cluster's device, and may find it a new worker.
-    if device.id.rsplit("/", len(device.parts))[0] in cluster_ids:
+    if device.whole_id in cluster_ids:
         return device
     if local := find(device):
         return local

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 
-from workbench.core.devices.model import Device
-from workbench.core.runtime import host
+from ..devices.model import Device
+from . import host
 
 # The thread counts of Intel's CPU runtime, PoCL before 4.0, and PoCL since.
 _THREAD_COUNTS = ("DPCPP_CPU_NUM_CUS", "POCL_MAX_PTHREAD_COUNT", "POCL_CPU_MAX_CU_COUNT")

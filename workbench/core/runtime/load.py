@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import psutil
 
-from workbench.core.devices.model import VENDOR_IDS, Device
+from ..devices.model import VENDOR_IDS, Device
 
 _NVML = "libnvidia-ml.so.1"
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import pyopencl as cl
 
-from workbench.core.devices.model import Device
-from workbench.core.errors import DeviceError
+from ..devices.model import Device
+from ..errors import DeviceError
 
 
 @functools.cache

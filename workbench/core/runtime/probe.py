@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 from ctypes import CFUNCTYPE, POINTER, byref, c_bool, c_char_p, c_int, c_size_t, c_uint, c_ulong, c_void_p
 from typing import Any
 
-from workbench.core.runtime.queries import Answer, answers
+from .queries import Answer, answers
 
 # Every OpenCL object starts with a pointer to its driver's table of functions (cl_khr_icd).
 _GET_PLATFORM_INFO, _GET_DEVICE_IDS, _GET_DEVICE_INFO = 1, 2, 3

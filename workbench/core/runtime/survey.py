@@ -9,12 +9,12 @@ from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from typing import Any
 
-from workbench.core.devices.describe import Describer
-from workbench.core.devices.model import Platform, Problem, Properties, Topology
-from workbench.core.errors import DeviceError
-from workbench.core.runtime import host
-from workbench.core.runtime.child import Child, describe_exit, python_command
-from workbench.core.runtime.drivers import NVIDIA_LIBRARY, Driver, library_environment
+from ..devices.describe import Describer
+from ..devices.model import Platform, Problem, Properties, Topology
+from ..errors import DeviceError
+from . import host
+from .child import Child, describe_exit, python_command
+from .drivers import NVIDIA_LIBRARY, Driver, library_environment
 
 # NVIDIA's driver takes seconds to start on a machine with many GPUs.
 _DEFAULT_TIMEOUT = 15.0

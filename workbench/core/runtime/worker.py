@@ -33,7 +33,7 @@ _tidier: threading.Thread | None = None
 
 def remote_start(device: Device) -> Start | None:
     """None unless the device, or the one that it is a part of, belongs to a cluster."""
-    return remote_starts.get(device.id.rsplit("/", len(device.parts))[0])
+    return remote_starts.get(device.whole_id)
 
 
 class Worker:
@@ -112,6 +112,25 @@ class Worker:
         with self.lock:
             self.pool.trim(0)
             self._process = None
+
+    def drop_device_arrays(self) -> None:
+        """Free them all, though something may still refer to them."""
+        if (process := self._process) is not None:
+            process.unwanted += process.device_arrays.copy()
+            process.device_arrays.clear()
+
+    def hand_over(self, taker: "Worker") -> bool:
+        """Move a live process that holds no device array, if neither worker is busy and the taker has none."""
+        with contextlib.ExitStack() as held:
+            for worker in (self, taker):
+                if not worker.lock.acquire(blocking=False):
+                    return False
+                held.callback(worker.lock.release)
+            process = self._process
+            if process is None or process.death or process.device_arrays or taker.pid is not None:
+                return False
+            self._process, taker._process = None, process
+            return True
 
     def _tidy(self) -> None:
         if not self.lock.acquire(blocking=False):

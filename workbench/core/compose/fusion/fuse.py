@@ -238,9 +238,7 @@ class _Prepared:
 
 def _overlap(a: Any, b: Any) -> bool:
     if isinstance(a, DeviceArray) and isinstance(b, DeviceArray):
-        return (
-            a.allocation is b.allocation and a.offset < b.offset + b.nbytes and b.offset < a.offset + a.nbytes
-        )
+        return a.overlaps(b)
     return isinstance(a, np.ndarray) and isinstance(b, np.ndarray) and np.may_share_memory(a, b)
 
 

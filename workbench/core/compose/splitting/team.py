@@ -25,17 +25,13 @@ class Member:
         return self.queue.worker.start is LocalProcess
 
 
-def _root(device: Device) -> str:
-    return device.id.rsplit("/", len(device.parts))[0]
-
-
 def distinct(devices: list[Device], topology: Topology) -> list[int]:
     """The indices of the devices that add compute units to those before them."""
     twins, whole = topology.same_hardware(), {device.id: device for device in topology.devices}
     used: collections.Counter[str] = collections.Counter()
     kept: list[int] = []
     for index, device in enumerate(devices):
-        root = _root(device)
+        root = device.whole_id
         chip = min([root, *twins.get(root, ())])
         fits = used[chip] + device.compute_units <= whole.get(root, device).compute_units
         if fits and all(devices[other].id != device.id for other in kept):
