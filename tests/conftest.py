@@ -4,6 +4,7 @@ import collections
 import functools
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import textwrap
@@ -19,6 +20,8 @@ hypothesis.settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=60
 )
 hypothesis.settings.load_profile("seeded")
+# A shell starts a background job with interrupts ignored, and many tests send one.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 NO_GPU = "needs an NVIDIA GPU"
 ROOT = Path(__file__).parents[1]
