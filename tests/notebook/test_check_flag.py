@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 import workbench as wb
@@ -28,3 +29,12 @@ def test_a_kernel_that_would_crash_gets_its_findings_and_is_not_run(shell):
         shell.cell(CELL.format("y[get_global_id(0) << 30] = 1;"))
     assert "work-item 1 writes y[1073741824]" in shell.captured.outputs[0].data["text/plain"]
     assert not shell.user_ns["y"].get().any()
+
+
+def test_a_terminal_shows_a_results_card_as_text(shell):
+    shell.display_formatter.active_types = ["text/plain"]
+    shell.cell("%reload_ext workbench")
+    kernel = wb.build("__kernel void k(__global int *y) { y[0] = get_global_id(0); }")["k"]
+    report = wb.check(kernel.bind(np.zeros(1, "i4"), global_size=2))
+    assert "race: work-item" in shell.display_formatter.format(report)[0]["text/plain"]
+    assert shell.display_formatter.format([report])[0]["text/plain"] == repr([report])

@@ -28,11 +28,20 @@ _CARDS = {
 
 
 def register(shell: InteractiveShell) -> None:
-    formatter = shell.display_formatter.formatters["text/html"]  # type: ignore[union-attr]
+    formatters: Any = shell.display_formatter
     for path, cards in _CARDS.items():
         module, _, name = f"workbench.core.{path}".rpartition(".")
 
-        def html(result: Any, cards: str = cards) -> str:
-            return str(importlib.import_module(f".cards.{cards}", __package__).card(result).html)
+        def card(result: Any, cards: str = cards) -> Any:
+            return importlib.import_module(f".cards.{cards}", __package__).card(result)
 
-        formatter.for_type_by_name(module, name, html)
+        def html(result: Any, card: Any = card) -> str:
+            return str(card(result).html)
+
+        def text(result: Any, printer: Any, _cycle: bool, card: Any = card) -> None:
+            # Inside a list, a result stays on one line.
+            printer.text(card(result).text if len(printer.stack) == 1 else repr(result))
+
+        formatters.formatters["text/html"].for_type_by_name(module, name, html)
+        if formatters.active_types == ["text/plain"]:
+            formatters.formatters["text/plain"].for_type_by_name(module, name, text)

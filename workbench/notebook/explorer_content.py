@@ -8,6 +8,7 @@ from ..core.devices import outline
 from ..core.devices.glossary import MEANINGS, SPACE_MEANINGS, readable
 from ..core.devices.model import Device, Platform, Topology
 from ..core.devices.selectors import best_first
+from ..core.runtime.worker import remote_start
 from ..core.units import format_bytes, plural
 
 Json = dict[str, Any]
@@ -44,7 +45,7 @@ def describe(topology: Topology, parts: Mapping[str, Sequence[Device]], here: Co
         return {
             "id": device.id,
             "name": device.name,
-            "kind": outline.kind_name(device),
+            "kind": outline.kind_name(device) + ", on Dask" * bool(remote_start(device)),
             "here": device.id in here,
             "units": device.compute_units,
             "units_text": plural(device.compute_units, "compute unit"),

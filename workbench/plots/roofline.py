@@ -19,7 +19,7 @@ LONGEST_BAR = 1.5
 
 
 def height(*results: Roofline) -> float:
-    return max(3.2, 1 + 0.4 * sum(len(result.points) for result in results))
+    return max(3.4, 1.2 + 0.4 * sum(len(result.points) for result in results))
 
 
 def _shares(axes: Axes, points: Sequence[Point]) -> None:
@@ -59,8 +59,8 @@ def draw(figure: SubFigure, *results: Roofline) -> None:
     marks = []
     for index, point in enumerate(placed):
         colour = style.colour(devices.index(point.peaks.device) if len(devices) > 1 else index)
-        marker, label = _MARKERS[index % len(_MARKERS)], style.short(point.name, 28)
+        marker, label = _MARKERS[index % len(_MARKERS)], style.short(point.name, 22)
         marks += axes.plot(point.intensity, point.rate, marker, color=colour, markersize=8, label=label)
     if marks:
-        axes.legend(loc="lower right")
+        figure.legend(handles=marks, loc="outside lower center", ncols=min(len(marks), 4))
     _shares(right, points)

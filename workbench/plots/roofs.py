@@ -38,4 +38,5 @@ def draw_roofs(axes: Axes, devices: Sequence[Peaks], points: Sequence[tuple[floa
     style.log_ticks(axes.xaxis)
     style.log_ticks(axes.yaxis, FuncFormatter(lambda value, _: f"{value / 1e9:,.10g}"))
     axes.grid()
-    axes.legend(loc="lower right")
+    # No kernel reaches the corner above the sloping roof.
+    axes.legend(loc="upper left")

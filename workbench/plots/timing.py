@@ -72,6 +72,11 @@ def _phases(axes: Axes, timing: Timing) -> None:
 
 def labels(timings: tuple[Timing, ...]) -> list[str]:
     """Each timing's own label, or else what sets it apart from the others."""
+    if (
+        len({timing.name for timing in timings}) == len(timings)
+        and len({(t.device, t.cold) for t in timings}) == 1
+    ):
+        return numbered([timing.label or timing.name for timing in timings])
     traits = [dict.fromkeys((t.name, t.device.id, *t.variant, "cold" if t.cold else "warm")) for t in timings]
     seen = collections.Counter(trait for own in traits for trait in own)
     names = [
