@@ -227,3 +227,25 @@ def test_the_examples_in_the_manual():
         for a, b in zip(*((got, want) if name == "pyramid" else ([got], [want])), strict=True):
             np.testing.assert_allclose(a, b, rtol=1e-4, atol=1e-4, err_msg=name, strict=True)
         assert len(function.bind(image).launches) == (3 if name == "pyramid" else 1)
+
+
+def test_a_colour_is_assigned_through_a_mask():
+    def paint(rgb):
+        painted = rgb.copy()
+        painted[rgb[..., 0] > 128] = [255, 0, 7]
+        return painted
+
+    photo = np.random.default_rng(0).integers(256, size=(9, 11, 3), dtype="u1")
+    np.testing.assert_array_equal(wb.fuse(paint)(photo), paint(photo))
+
+
+@pytest.mark.parametrize("function", [lambda a: a[..., 0], lambda a: a.mean(-1)])
+def test_an_image_with_no_channels_is_told_so(function):
+    with pytest.raises(wb.ArgumentError, match=r"shape \(9, 11\) has none"):
+        wb.fuse(function)(np.ones((9, 11), "f4"))
+
+
+def test_the_source_lists_the_arrays_that_its_lines_are_for():
+    source = wb.fuse(lambda a: (a > 3, wb.downsample(a)))
+    head = source.source(np.ones((9, 11), "u1")).partition("\n\n")[0]
+    assert "There are 2 kernels" in head and "out0 (9, 11) bool" in head and "out1 (5, 6) uint8" in head

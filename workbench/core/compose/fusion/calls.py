@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...runtime.device_array import DeviceArray
-from ...runtime.shared import as_array
+from ...runtime.shared import as_array, is_foreign
 from . import functions  # noqa: F401 - it tells `Traced` of NumPy's functions
 from .graph import MOST_CHANNELS, Graph, Place, Untraceable
 from .passes import Store
@@ -58,6 +58,8 @@ def _trace(function: Callable[..., Any], given: inspect.BoundArguments, narrow_i
             return type(value)(stand_in(f"{name}_{at}", item) for at, item in enumerate(value))
         if type(value) is dict:
             return {key: stand_in(f"{name}_{at}", item) for at, (key, item) in enumerate(value.items())}
+        if is_foreign(value):
+            raise Untraceable(f"{name} is pyopencl's or dpctl's memory. Pass a NumPy array or a DeviceArray.")
         if not _is_array(value):
             return value
         array = value if isinstance(value, DeviceArray) else as_array(value)

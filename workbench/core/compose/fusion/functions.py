@@ -42,7 +42,8 @@ def _require_channels(name: str, array: Traced, axis: Any, ndim: int) -> None:
     if plain(axis) not in (-1, ndim - 1) or ndim != len(array.extent) + 1:
         raise Untraceable(
             f"np.{name} with axis={axis} of shape {array.shape} cannot be traced: it works only along the "
-            "channels, the last axis. Compute anything else outside, and pass it as an argument."
+            f"channels{array.lack() * (ndim == array.ndim) or ', the last axis'}. "
+            "Compute anything else outside, and pass it as an argument."
         )
 
 

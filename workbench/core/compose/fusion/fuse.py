@@ -99,6 +99,20 @@ class Fused:
                 "--args " + ", ".join(f"{name}={_shortest(value)}" for name, value in values),
             ]
             lines.append(f"// %%clkernel {' '.join(words)}\n")
+        if len(lines) > 1:
+            lines.append(
+                f"// There are {len(lines)} kernels: run the cell with each of these lines first, in order.\n"
+            )
+        arrays: dict[str, Any] = graph.arrays | prepared.call.results
+        layouts = {name: (array.shape, array.dtype) for name, array in arrays.items()}
+        layouts |= {name: (graph.grids[grid], dtype) for name, (grid, dtype) in generated.scratch.items()}
+        names = {
+            name: parameter
+            for e in generated.entries
+            for name, parameter in zip(e.arrays, e.parameters, strict=False)
+        }
+        listed = "; ".join(f"{names[name]} {layouts[name][0]} {layouts[name][1]}" for name in names)
+        lines.append(f"// Those sizes are for these arrays: {listed}\n")
         return Source("".join(lines) + "\n" + generated.source)
 
 
@@ -185,7 +199,9 @@ class _Prepared:
                 continue
             is_array = isinstance(array, np.ndarray | DeviceArray)
             if not is_array or (array.shape, array.dtype) != (result.shape, result.dtype):
-                got = f"{array.shape} {array.dtype}" if is_array else f"a {type(array).__name__}"
+                got = (
+                    f"{array.shape} {array.dtype}" if is_array else "neither a NumPy array nor a DeviceArray"
+                )
                 raise ArgumentError(
                     f"{self.name}: out is {got}, but the result is {result.shape} {result.dtype}.\n"
                     "Pass an array like the result, or end the function with .astype()."

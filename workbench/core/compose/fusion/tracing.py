@@ -94,28 +94,36 @@ class Traced(NDArrayOperatorsMixin):
     def _channels(self, index: Any) -> Array:
         """The planes that an index picks. It must leave the other axes whole."""
         parts = list(index) if isinstance(index, tuple) else [index]
-        if not any(isinstance(part, Traced) for part in parts):
-            parts = plain(parts)
-            dots = next((at for at, part in enumerate(parts) if part is ...), len(parts))
-            given = sum(part is not None and part is not ... for part in parts)
-            parts[dots : dots + 1] = [slice(None)] * (self.ndim - given)
-            if all(isinstance(part, slice) and part == slice(None) for part in parts[: len(self.extent)]):
-                try:
-                    planes: Array = self.planes[(*parts[len(self.extent) :], ...)]
-                except IndexError:
-                    raise Untraceable(f"an array of shape {self.shape} has no [{index!r}].") from None
-                self.like(planes.flat, planes.shape)
-                return planes
-        raise Untraceable(
-            f"indexing with [{index!r:.60}] cannot be traced: only channels can be taken, as in image[..., 0].\n"
-            "Use wb.shift for neighbours, wb.downsample for steps and np.where for masks."
-        )
+        if any(isinstance(part, Traced) for part in parts):
+            raise Untraceable(
+                "indexing with an array cannot be traced, except to assign one value or colour through a mask.\n"
+                "Use np.where, as in b = np.where(b > 128, b - 5, b)."
+            )
+        parts = plain(parts)
+        dots = next((at for at, part in enumerate(parts) if part is ...), len(parts))
+        given = sum(part is not None and part is not ... for part in parts)
+        parts[dots : dots + 1] = [slice(None)] * (self.ndim - given)
+        if not all(isinstance(part, slice) and part == slice(None) for part in parts[: len(self.extent)]):
+            raise Untraceable(
+                f"indexing with [{index!r:.60}] cannot be traced: only channels can be taken{self.lack()}.\n"
+                "Use wb.shift for neighbours, wb.downsample for steps and np.where for masks."
+            )
+        try:
+            planes: Array = self.planes[(*parts[len(self.extent) :], ...)]
+        except IndexError:
+            raise Untraceable(f"an array of shape {self.shape} has no [{index!r}].") from None
+        self.like(planes.flat, planes.shape)
+        return planes
+
+    def lack(self) -> str:
+        """The end of a sentence about channels."""
+        return "" if self.planes.ndim else f", and an array of shape {self.shape} has none"
 
     def __getitem__(self, index: Any) -> "Traced":
         return Traced(self.graph, self.extent, self._channels(index))
 
     def __setitem__(self, index: Any, value: Any) -> None:
-        if isinstance(index, Traced) and index.dtype == BOOL and not np.ndim(value):
+        if isinstance(index, Traced) and index.dtype == BOOL and np.ndim(value) <= self.ndim - index.ndim:
             mask = index if index.ndim == self.ndim else index[..., None]
             self._assign(apply("where", (mask, value, self), (BOOL, self.dtype, self.dtype), self.dtype))
         else:
