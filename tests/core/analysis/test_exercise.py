@@ -56,8 +56,10 @@ def test_local_memory_can_be_required(answer):
     exercise = Exercise(lambda x: 2 * x, vector, needs_local_memory=True)
     with pytest.raises(wb.Mismatch, match="asks for local memory"):
         exercise.grade(answer("local float unused[64]; if (i < n) y[i] = 2 * x[i];"))
-    body = "if (i < n) { t[i % 64] = x[i]; y[i] = 2 * t[i % 64]; }"
-    assert exercise.grade(answer(body, "global const float *x, global float *y, local float *t, int n"))
+    parameters = "global const float *x, global float *y, local float *t, int n"
+    with pytest.raises(wb.Mismatch, match="asks for local memory"):
+        exercise.grade(answer("if (i < n) y[i] = 2 * x[i];", parameters))
+    assert exercise.grade(answer("if (i < n) { t[i % 64] = x[i]; y[i] = 2 * t[i % 64]; }", parameters))
 
 
 def test_a_kernel_that_cannot_be_simulated_does_not_pass(answer, monkeypatch):
@@ -97,6 +99,10 @@ def test_a_kernel_with_other_parameters_is_told_the_right_ones(answer, parameter
         lambda k: Exercise(abs, vector, sizes=[(1, 2)]),
         lambda k: Exercise(abs, vector, local_size=(8, 8)),
         lambda k: Exercise(abs, vector, lang="cuda"),
+        lambda k: Exercise(abs, vector, sizes=100),
+        lambda k: Exercise(abs, vector, sizes=[0, 5]),
+        lambda k: Exercise(abs, vector).grade(k),
+        lambda k: Exercise(lambda x: (x, x), vector).grade(k),
         lambda k: Exercise(lambda z: z, vector).grade(k),
         lambda k: Exercise(lambda x: None, vector).grade(k),
         lambda k: Exercise(lambda x: {"out": x}, vector).grade(k),

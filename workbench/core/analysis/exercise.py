@@ -3,7 +3,7 @@
 import inspect
 import math
 import reprlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -70,10 +70,13 @@ class Exercise:
                 f"inputs{inspect.signature(self.inputs)} must take a random generator and one to three sizes, "
                 "as in inputs(rng, n)."
             )
+        if not isinstance(self.sizes, Iterable):
+            raise ArgumentError(f"sizes is a list, as in sizes=[{self.sizes!r:.40}].")
         for size in self.sizes:
-            if len(as_range(size, "sizes")) != self._dimensions:
+            if len(lengths := as_range(size, "sizes")) != self._dimensions or 0 in lengths:
                 raise ArgumentError(
-                    f"sizes holds {size!r}, which does not fit inputs{inspect.signature(self.inputs)}."
+                    f"sizes holds {size!r}, but needs a positive number for each size of "
+                    f"inputs{inspect.signature(self.inputs)}."
                 )
         if len(self._local()) != len(self._global((1,) * self._dimensions)) or 0 in self._local():
             raise ArgumentError(
@@ -122,6 +125,8 @@ class Exercise:
         names = list(given) if any(p.kind is p.VAR_KEYWORD for p in wanted) else names
         if unknown := [name for name in names if name not in given]:
             raise ArgumentError(f"The reference takes {unknown[0]}, but the inputs are {', '.join(given)}.")
+        if any(p.kind is p.POSITIONAL_ONLY for p in wanted):
+            raise ArgumentError("The reference gets its inputs by name. Wrap it, as in lambda x: np.abs(x).")
         # Copies, for a reference that works in place.
         result = self.reference(
             **{n: v.copy() if isinstance(v := given[n], np.ndarray) else v for n in names}
@@ -129,6 +134,10 @@ class Exercise:
         if result is None or (isinstance(result, Mapping) and not result):
             raise ArgumentError(
                 "The reference returned nothing. Return the right output, or several by name."
+            )
+        if isinstance(result, tuple) and any(map(np.ndim, result)):
+            raise ArgumentError(
+                'The reference returned a tuple. Return several outputs by name, as in {"y": y}.'
             )
         if isinstance(result, Mapping):
             return {name: np.atleast_1d(value) for name, value in result.items()}

@@ -1,6 +1,7 @@
 """Grading a kernel: on the device for its results, and under Oclgrind for what passes only by luck."""
 
 import numbers
+import re
 import reprlib
 import secrets
 from dataclasses import dataclass
@@ -102,6 +103,11 @@ def _require_fitting(exercise: Exercise, kernel: object, seed: object) -> None:
             f"grade takes a kernel, but got {reprlib.repr(kernel)}.\n"
             "Run the %%clkernel cell and pass the kernel's name, or pass program[name]."
         )
+    if kernel.program.form != "kernels":
+        raise ArgumentError(
+            f"{kernel.name} is a function of a queue, but an exercise launches its own ranges.\n"
+            "Write a kernel that takes a sycl::nd_item first."
+        )
     if exercise.lang not in (None, kernel.program.lang):
         raise ArgumentError(
             f"This exercise is for {_LANGUAGES[str(exercise.lang)]}, "
@@ -113,7 +119,11 @@ def _require_fitting(exercise: Exercise, kernel: object, seed: object) -> None:
 
 def _uses_local_memory(trial: Trial) -> bool:
     info = trial.launch.signature.info
-    return info.local_memory >= _LEAST_LOCAL_BYTES or any(p.kind == "local" for p in info.parameters)
+    words = re.findall(r"\w+", trial.launch.kernel.program.request.source.all_code())
+    # One mention of a parameter is its declaration.
+    return info.local_memory >= _LEAST_LOCAL_BYTES or any(
+        p.kind == "local" and words.count(p.name) > 1 for p in info.parameters
+    )
 
 
 def grade(exercise: Exercise, kernel: Kernel, seed: int | None, timeout: float) -> Grade:
