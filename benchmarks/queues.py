@@ -1,5 +1,6 @@
 """Many small submitted launches on device arrays, beside pyopencl's launch-and-wait loop."""
 
+import itertools
 from collections.abc import Iterator
 
 import numpy as np
@@ -34,8 +35,14 @@ def rows(device: Device) -> Iterator[Row]:
     def bound_anew() -> None:
         [ours.bind(1.0, x, y, global_size=ITEMS).submit() for _ in range(LAUNCHES)][-1].result()
 
-    same, anew, waiting = race(one_launch, bound_anew, peer, rounds=5)
+    def in_turn() -> None:
+        [steps[n % len(steps)].submit() for n in range(LAUNCHES)][-1].result()
+
+    chain = [x, *(wb.to_device(ones) for _ in range(4))]
+    steps = [launch.replace(x=source, y=target) for source, target in itertools.pairwise(chain)]
+    same, anew, mixed, waiting = race(one_launch, bound_anew, in_turn, peer, rounds=5)
     cl.enqueue_copy(queue, ones, their_y)
     np.testing.assert_array_equal(y.get() - 1, 2 * (ones - 1))
     yield Row("10,000 submits of one launch on device arrays", same, PEER, waiting, 1)
     yield Row("10,000 submits, each bound anew", anew, PEER, waiting, 1)
+    yield Row("10,000 submits of four launches in turn", mixed, PEER, waiting, 1)

@@ -72,11 +72,15 @@ class LaunchError(WorkbenchError):
 
 
 class KernelFault(WorkbenchError):
-    """A kernel crashed, wrote outside an array or ran out of time. `output` is what it had printed."""
+    """A kernel crashed, wrote outside an array or ran out of time. `output` is what it had printed.
+
+    `spared` has the device time of each launch of a sequence that it did not affect, by position.
+    """
 
     def __init__(self, message: str, output: str = "") -> None:
         super().__init__(message)
         self.output = output
+        self.spared: dict[int, float] = {}
 
 
 class Mismatch(WorkbenchError):

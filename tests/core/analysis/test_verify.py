@@ -116,3 +116,30 @@ def test_equal_views_in_a_sequence_are_scrambled_together():
     square, rows = wb.build(SQUARE)["square"], np.stack([X * X, X])
     first, second = (square.bind(X, rows[0], n, global_size=8) for n in (8, 4))
     wb.verify(wb.sequence(first, second), {"y": X * X})
+
+
+@pytest.mark.parametrize("expect", [{"y": X * X}, lambda y: np.allclose(y, X * X, 1e-4)])
+def test_an_earlier_answer_that_was_rounded_otherwise_cannot_pass_either(kernel, expect):
+    launch = kernel(SQUARE).bind(X, np.nextafter(X * X, 0), 8, global_size=8)
+    wb.verify(launch, expect)
+    with pytest.raises(wb.Mismatch, match="from before"):
+        wb.verify(launch.replace(n=1), expect)
+
+
+def test_a_name_in_a_sequence_is_the_last_launchs_and_earlier_arrays_are_numbered(kernel):
+    square, a, b = kernel(SQUARE), X.copy(), np.zeros(8, "f4")
+    there, back = square.bind(a, b, 8, global_size=8), square.bind(b, a, 8, global_size=8)
+    wb.verify(wb.sequence(there, back), {"y": X**4, "y_1": X**2})
+    with pytest.raises(wb.Mismatch, match=r"y_1\[1\] is 4.0"):
+        wb.verify(wb.sequence(there, back), {"y_1": X})
+    with pytest.raises(wb.Mismatch, match=r"never writes y_1\[4\]"):
+        wb.verify(wb.sequence(there.replace(y=X * X, n=4), there), {"y_1": X**2})
+
+
+def test_an_output_that_was_not_cleared_is_named_as_the_cause(saxpy):
+    launch = saxpy.bind(2, X, 2 * X, global_size=8)
+    with pytest.raises(wb.Mismatch, match="Set y to zero before each run"):
+        wb.verify(launch, {"y": 2 * X})
+    with pytest.raises(wb.Mismatch) as raised:
+        wb.verify(launch, {"y": 3 * X})
+    assert "zero" not in str(raised.value)

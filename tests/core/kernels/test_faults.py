@@ -1,5 +1,6 @@
 """No kernel can kill the notebook, or change an array without saying so."""
 
+import contextlib
 import os
 import signal
 import threading
@@ -169,3 +170,23 @@ def test_what_a_faulty_kernel_printed_is_kept(kernel, capsys):
     with pytest.raises(wb.KernelFault) as fault:
         noisy(np.zeros(1, "i4"), global_size=1)
     assert fault.value.output == capsys.readouterr().out == "before\n"
+
+
+def test_an_overrun_in_a_sequence_names_its_kernel_and_only_the_arrays_in_doubt(kernel, saxpy):
+    x, y, z = (wb.device_zeros(8, "f4") for _ in range(3))
+    steps = (
+        saxpy.bind(1, x, z, global_size=8),
+        kernel(WILD.replace("*y", "*w").replace("y[", "w[")).bind(y, 8, global_size=1),
+    )
+    with pytest.raises(
+        wb.KernelFault, match=r"^wild wrote past the end of w.*\nThe contents of w \(on the device\) are"
+    ):
+        wb.sequence(*steps).run()
+
+
+@pytest.mark.parametrize("analysis", [wb.check, wb.trace, wb.tune])
+def test_analyses_in_a_worker_of_their_own_spare_device_arrays(kernel, analysis):
+    y = wb.to_device(np.ones(1, "f4"))
+    with contextlib.suppress(wb.KernelFault):
+        assert analysis(kernel(WILD).bind(y, FAR, global_size=1)).findings
+    assert (float(y[0]), int(y)) == (1.0, 1)

@@ -161,3 +161,30 @@ def test_a_future_lets_go_of_its_arrays(k):
     while alive() is not None and time.monotonic() < deadline:
         gc.collect()
     assert alive() is None
+
+
+def test_an_overrun_among_mixed_launches_fails_only_those_that_it_affects(k):
+    a, b, other, gate = *(wb.to_device(cell()) for _ in range(3)), concurrent.futures.Future()
+    futures = [k("step", other, 0, 0).submit(after=gate)]
+    rounds = [
+        (k("step", other, n, 0).submit(), k("step", a, 1, int(n == 200)).submit(), k("copy", a, b).submit())
+        for n in range(300)
+    ]
+    gate.set_result(None)
+    futures += [unrelated for unrelated, _, _ in rounds]
+    assert all(future.result().seconds > 0 and future.result().name == "step" for future in futures)
+    assert len({future.result().started for future in futures}) < 250
+    fault = rounds[200][1].exception()
+    assert isinstance(fault, wb.KernelFault) and str(fault).startswith("step wrote past the end of y")
+    assert all(wild.exception() and copy.exception() for _, wild, copy in rounds[200:])
+    assert other.get()[0] == hashed(range(300))
+
+
+def test_slices_of_one_array_are_not_taken_for_separate_arrays(k):
+    whole, total, gate = wb.device_zeros(2, "u4"), wb.to_device(cell()), concurrent.futures.Future()
+    first = whole[:1]
+    futures = [k("copy", whole, total).submit(after=gate)]
+    for n in range(100):
+        futures += [k("step", first, n, 0).submit(), k("copy", whole, total).submit()]
+    gate.set_result(None)
+    assert not any(future.exception() for future in futures) and total.get()[0] == hashed(range(100))

@@ -124,7 +124,10 @@ class _Checker:
         if self.findings:
             return f"{reach} Fix these, and check again."
         if not self.checked:
-            return f"{reach} It did not end in {budget}: look for an endless loop, or give a longer timeout."
+            return (
+                f"{reach} It did not end in {budget}, and the simulator is slow: check a smaller problem, "
+                "give a longer timeout, or look for an endless loop."
+            )
         return f"{reach} The rest does not fit in {budget}: check a smaller launch, or give a longer timeout."
 
     def _variables(self, *, races: bool, uninitialized: bool) -> dict[str, str]:

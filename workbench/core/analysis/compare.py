@@ -19,7 +19,7 @@ DEFAULT_RTOL = {2: 1e-2, 4: 1e-4, 8: 1e-10}
 # default atol is this share of rtol, times the expected values' typical (median) magnitude.
 ATOL_SHARE = 0.25
 # Elements compared at once, which bounds the temporary arrays.
-_PIECE = 1 << 18
+_PIECE = 1 << 16
 _SAMPLES = 1 << 14
 
 
@@ -118,9 +118,16 @@ def wrong_elements(
                 continue
             if a.dtype.kind == "f" and a.itemsize == 2:
                 a, b = a.astype(np.float32), b.astype(np.float32)
+            # This settles nearly every piece in a third of `isclose`'s time, and none with an infinity or NaN.
+            if a.dtype.kind in "fc" and (np.abs(a - b) < np.abs(b) * rtol + atol).all():
+                continue
             inexact = rtol or atol or a.dtype.kind in "fc"
             flat[part] = ~np.isclose(a, b, rtol, atol, equal_nan=True) if inexact else differ
     return wrong
+
+
+def all_close(actual: Array, expected: Array, rtol: float | None = None, atol: float | None = None) -> bool:
+    return not wrong_elements(actual, expected, rtol, atol).any()
 
 
 def compare(

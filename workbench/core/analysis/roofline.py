@@ -140,7 +140,7 @@ def _count(launch: Runnable, timeout: float | None) -> tuple[counting.Work, Orig
         work = counting.count(launch, timeout)
     except simulator.Unsupported as error:
         raise LaunchError(
-            f"{error}\nSo give its work yourself, as in wb.roofline(launch, flops=2 * n, bytes=12 * n)."
+            f"{error}\nSo give both its flops and its bytes, as in wb.roofline(launch, flops=2 * n, bytes=12 * n)."
         ) from None
     if work.counted >= work.groups:
         return work, "counted", []

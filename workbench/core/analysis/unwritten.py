@@ -1,12 +1,11 @@
 """Which elements of an output a kernel leaves alone, found by a second run on scrambled contents."""
 
-from typing import Any
-
 import numpy as np
 
 from ..errors import KernelFault
-from ..kernels.job import on_copies
+from ..kernels.job import Job, on_copies
 from ..kernels.launch import Runnable, Sequence
+from ..kernels.operands import HostOperand
 from ..runtime.device_array import DeviceArray
 from ..runtime.segments import Array
 from .compare import Mask, wrong_elements
@@ -22,26 +21,6 @@ def scrambled_like(array: Array) -> Array:
     raw = np.frombuffer(random.bytes(array.nbytes), np.uint8)
     scrambled: Array = (raw % 2 if array.dtype.kind == "b" else raw.copy()).view(array.dtype)
     return scrambled.reshape(array.shape)
-
-
-def _same_view(a: Any, b: Any) -> bool:
-    """Whether two arguments are one array, as `rows[0]` and another `rows[0]` are."""
-    if isinstance(a, np.ndarray) and isinstance(b, np.ndarray):
-        return a.__array_interface__ == b.__array_interface__
-    if isinstance(a, DeviceArray) and isinstance(b, DeviceArray):
-        return a.allocation is b.allocation and (a.offset, a.shape) == (b.offset, b.shape)
-    return a is b
-
-
-def _starting_from(launch: Runnable, target: Any, contents: Array) -> Runnable:
-    """The launch, with `contents` wherever it has the array `target`."""
-    parts = [
-        part.replace(
-            **{f"{name}_": contents for name, value in part.arguments.items() if _same_view(value, target)}
-        )
-        for part in launch.launches
-    ]
-    return Sequence(tuple(parts), launch.repeat)
 
 
 def same_bits(a: Array, b: Array) -> Mask:
@@ -70,17 +49,41 @@ def left_alone(
     return untouched if (rewritten | untouched).all() else None
 
 
-def never_written(
-    launch: Runnable, name: str, before: Array, after: Array, timeout: float | None
-) -> Mask | None:
-    """`left_alone` for an output that a launch took from `before` to `after`."""
-    target = next(part.arguments[name] for part in reversed(launch.launches) if name in part.arguments)
-    scrambled = scrambled_like(before)
-    try:
-        with on_copies(_starting_from(launch, target, scrambled)) as job:
-            job.execute(timeout)
-            result = job.outputs()[name]
-    except KernelFault:
-        return None
-    untouched = left_alone(scrambled, result, after)
-    return untouched if untouched is not None and same_bits(before, after)[untouched].all() else None
+class SecondRun:
+    """Looks again at the outputs of a job that has run on copies."""
+
+    def __init__(self, launch: Runnable, job: Job, timeout: float | None) -> None:
+        self._launch, self._job, self._timeout = launch, job, timeout
+        self.after, self._operands = job.outputs(), job.written()
+
+    def before(self, name: str) -> Array:
+        operand = self._operands[name]
+        return operand.array if isinstance(operand, HostOperand) else operand.home.get()
+
+    def never_written(self, name: str) -> Mask | None:
+        """`left_alone` for one output."""
+        before, after = self.before(name), self.after[name]
+        scrambled = scrambled_like(before)
+        try:
+            with on_copies(self._starting_from(name, scrambled)) as job:
+                job.execute(self._timeout)
+                result = job.written()[name].values()
+        except KernelFault:
+            return None
+        untouched = left_alone(scrambled, result, after)
+        return untouched if untouched is not None and same_bits(before, after)[untouched].all() else None
+
+    def _starting_from(self, name: str, contents: Array) -> Runnable:
+        """The launch, with `contents` wherever it has this output."""
+        parts = {part: part for part in self._launch.launches}
+        target = self._operands[name]
+        places = {
+            (part, p.name) for part, uses in self._job.uses() for p, operand in uses if operand is target
+        }
+        for part, parameter in places:
+            # Each launch may see the same memory in another shape and type.
+            like = part.arguments[parameter]
+            is_array = isinstance(like, np.ndarray | DeviceArray)
+            view = contents.reshape(-1).view(like.dtype).reshape(like.shape) if is_array else contents
+            parts[part] = parts[part].replace(**{f"{parameter}_": view})
+        return Sequence(tuple(parts[part] for part in self._launch.launches), self._launch.repeat)

@@ -10,10 +10,9 @@ import numpy as np
 from ..errors import ArgumentError, Mismatch
 from ..kernels.job import on_copies
 from ..kernels.launch import Runnable
-from ..kernels.operands import HostOperand, Operand
 from ..runtime.segments import Array
-from .compare import Difference, as_expected, compare
-from .unwritten import never_written, not_fresh, same_bits, scrambled_like
+from .compare import Difference, all_close, as_expected, compare
+from .unwritten import SecondRun, not_fresh, same_bits, scrambled_like
 
 Expect = Mapping[str, Any] | Callable[..., object]
 
@@ -68,21 +67,35 @@ def _check_with(function: Callable[..., object], kernel: str, outputs: Mapping[s
         raise Mismatch(f"{kernel}: the check of {', '.join(named)} returned false.")
 
 
+def _was_added_to(before: Array, found: Difference, rtol: float | None, atol: float | None) -> bool:
+    if not (before.dtype.kind in "iufc" and found.expected[found.wrong].any()):
+        return False
+    with np.errstate(all="ignore"):
+        return all_close(found.actual[found.wrong], (before + found.expected)[found.wrong], rtol, atol)
+
+
 def check_outputs(
     kernel: str,
     outputs: Mapping[str, Array],
     expect: Expect,
     rtol: float | None = None,
     atol: float | None = None,
+    before: Callable[[str], Array] | None = None,
 ) -> None:
-    """Raise `Mismatch` unless `outputs` meet `expect`."""
+    """Raise `Mismatch` unless `outputs` meet `expect`. `before` gives an output's contents before the run."""
     if not isinstance(expect, Mapping):
         _check_with(expect, kernel, outputs)
         return
     names = {keyword: output_name(kernel, keyword, outputs) for keyword in expect}
     found = [compare(name, outputs[name], expect[keyword], rtol, atol) for keyword, name in names.items()]
     if differences := tuple(filter(None, found)):
-        raise WrongOutput(f"{kernel}: " + "\n".join(map(str, differences)), differences)
+        lines = [str(difference) for difference in differences]
+        lines += [
+            f"The kernel added the expected values to what {found.name} held. Set {found.name} to zero before each run."
+            for found in differences
+            if before and _was_added_to(before(found.name), found, rtol, atol)
+        ]
+        raise WrongOutput(f"{kernel}: " + "\n".join(lines), differences)
 
 
 def check_request(expect: Expect, rtol: float | None, atol: float | None) -> None:
@@ -97,22 +110,13 @@ def check_request(expect: Expect, rtol: float | None, atol: float | None) -> Non
             raise ArgumentError(f"{name} must be a number, 0 or more, but is {tolerance!r}.")
 
 
-def _contents(operand: Operand) -> Array:
-    return operand.array if isinstance(operand, HostOperand) else operand.home.get()
-
-
-def _check_for_leftovers(
-    launch: Runnable,
-    function: Callable[..., object],
-    before: Mapping[str, Array],
-    after: Mapping[str, Array],
-    timeout: float | None,
-) -> None:
+def _check_function_for_leftovers(kernel: str, function: Callable[..., object], run: SecondRun) -> None:
     """Raise if the function is content only because of what the outputs held before the run."""
-    names = {name for name in _taken_by(function, launch.name, after).values() if after[name].size}
-    if not all(same_bits(before[name], after[name]).all() for name in names):
+    after = run.after
+    names = {name for name in _taken_by(function, kernel, after).values() if after[name].size}
+    if not all(all_close(run.before(name), after[name]) for name in names):
         return
-    found = {name: never_written(launch, name, before[name], after[name], timeout) for name in names}
+    found = {name: run.never_written(name) for name in names}
     writes_nothing = all(untouched is not None and untouched.all() for untouched in found.values())
     spoiled = {}
     for name, untouched in found.items():
@@ -127,12 +131,44 @@ def _check_for_leftovers(
     if not spoiled:
         return
     try:
-        _check_with(function, launch.name, {**after, **spoiled})
+        _check_with(function, kernel, {**after, **spoiled})
     except Mismatch:
         raise Mismatch(
-            f"{launch.name} leaves elements of {', '.join(sorted(spoiled))} unwritten, and the check passes only "
+            f"{kernel} leaves elements of {', '.join(sorted(spoiled))} unwritten, and the check passes only "
             "because they still hold the right values from before.\nIf they are meant to stay, check only the rest."
         ) from None
+
+
+def _check_for_leftovers(
+    kernel: str, name: str, value: Any, run: SecondRun, tolerances: tuple[float | None, float | None] | None
+) -> None:
+    """Raise if an output holds values that the kernel never writes.
+
+    With `tolerances`, that is looked for only if all of it was right before the run.
+    """
+    before, after = run.before(name), run.after[name]
+    _, masked = as_expected(name, value, after)
+    checked = np.ones(after.shape, bool) if masked is None else ~masked
+    unchanged = same_bits(after, before) & checked
+    if not unchanged.any():
+        return
+    leftovers = unchanged & not_fresh(after)
+    if (unchanged != checked).any() and (
+        not leftovers.any() or (tolerances and compare(name, before, value, *tolerances))
+    ):
+        return
+    untouched = run.never_written(name)
+    if (
+        untouched is not None
+        and (wrong := untouched & (checked if untouched[checked].all() else leftovers)).any()
+    ):
+        difference = Difference(name, after, after, wrong)
+        raise WrongOutput(
+            f"{kernel} never writes {difference.first_element}, which only still holds the right value from "
+            f"before. That goes for {np.count_nonzero(wrong):,} of {wrong.size:,} elements.\nIf they are meant "
+            f"to stay, expect only the rest: a masked array, or a slice as in --expect {name}[1:-1]=...",
+            (difference,),
+        )
 
 
 def verify(
@@ -153,31 +189,11 @@ def verify(
     check_request(expect, rtol, atol)
     with on_copies(launch) as job:
         job.execute(timeout)
-        outputs, operands = job.outputs(), job.written()
-    check_outputs(launch.name, outputs, expect, rtol, atol)
+        run = SecondRun(launch, job, timeout)
+    check_outputs(launch.name, run.after, expect, rtol, atol, run.before)
     if not isinstance(expect, Mapping):
-        earlier = {name: _contents(operand) for name, operand in operands.items()}
-        _check_for_leftovers(launch, expect, earlier, outputs, timeout)
+        _check_function_for_leftovers(launch.name, expect, run)
         return
     for keyword, value in expect.items():
-        name = output_name(launch.name, keyword, outputs)
-        before, after = _contents(operands[name]), outputs[name]
-        _, masked = as_expected(name, value, after)
-        unchanged = same_bits(after, before)
-        checked = np.ones(after.shape, bool) if masked is None else ~masked
-        leftovers = unchanged & checked & not_fresh(after)
-        nothing_new = (unchanged | ~checked).all() and checked.any()
-        if not (nothing_new or (every_element and leftovers.any())):
-            continue
-        untouched = never_written(launch, name, before, after, timeout)
-        if (
-            untouched is not None
-            and (wrong := untouched & (checked if untouched[checked].all() else leftovers)).any()
-        ):
-            difference = Difference(name, after, after, wrong)
-            raise WrongOutput(
-                f"{launch.name} never writes {difference.first_element}, which only still holds the right value from "
-                f"before. That goes for {np.count_nonzero(wrong):,} of {wrong.size:,} elements.\nIf they are meant "
-                f"to stay, expect only the rest: a masked array, or a slice as in --expect {name}[1:-1]=...",
-                (difference,),
-            )
+        name = output_name(launch.name, keyword, run.after)
+        _check_for_leftovers(launch.name, name, value, run, None if every_element else (rtol, atol))

@@ -73,7 +73,7 @@ class Binder:
                 parameter, array.dtype, array.shape, access, normalized, signature.device
             )
         else:
-            lanes = pointers.fit(parameter, array.dtype, array.shape)
+            lanes = pointers.fit(parameter, array.dtype, array.shape, isinstance(array, DeviceArray))
         if not isinstance(array, DeviceArray):
             return HostOperand(array, lanes, image, None)
         array.require_intact(f"{signature.info.name}: {parameter.name}")

@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from ..errors import BuildError, Diagnostic
 from ..runtime.messages import BuildRequest
@@ -15,6 +15,7 @@ ERRORS_IN_MESSAGE = 5
 EXCERPT_WIDTH = 160
 
 _REDEFINED = re.compile(r"'(\w+)' macro redefined")
+_TESTED = re.compile(r"(?:#\s*ifn?def\b|\bdefined\b[\s(]*)\s*(\w+)")
 
 
 def excerpt(line: str, number: int, column: int | None) -> str:
@@ -58,12 +59,24 @@ def _with_clashes_as_errors(diagnostic: Diagnostic, defines: dict[str, str]) -> 
     return dataclasses.replace(diagnostic, severity="error", message=message, notes=())
 
 
+def _misspelt(defines: dict[str, str], source: Source) -> Iterator[Diagnostic]:
+    """A macro that the source has a default for builds without complaint when it is given as `ts` for `TS`."""
+    code = source.all_code() if defines else ""
+    tested = {name.lower(): name for name in _TESTED.findall(code) if name not in defines}
+    for name in defines:
+        if (meant := tested.get(name.lower())) and not re.search(rf"\b{name}\b", code):
+            yield Diagnostic(
+                "error", None, None, f"the source never mentions the macro {name}. Did you mean {meant}?"
+            )
+
+
 def reviewed(diagnostics: Iterable[Diagnostic], request: BuildRequest) -> tuple[Diagnostic, ...]:
     """A build's diagnostics. Raises `BuildError` if any is an error."""
     defines = {name.partition("(")[0]: value for name, value in request.defines}
     found = [
         _with_clashes_as_errors(diagnostic, defines) for diagnostic in located(diagnostics, request.source)
     ]
+    found += _misspelt(defines, request.source)
     found.sort(key=lambda diagnostic: diagnostic.severity != "error")
     errors = [diagnostic for diagnostic in found if diagnostic.severity == "error"]
     if not errors:

@@ -4,10 +4,10 @@ import functools
 import itertools
 import re
 import weakref
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from typing import Any
 
-from ..errors import WorkbenchError
+from ..errors import KernelFault, WorkbenchError
 from ..runtime import queues
 from ..runtime.device_array import DeviceArray
 from ..runtime.queues import Queue
@@ -22,6 +22,8 @@ from .submission import Submission
 # Small launches go to the worker together, but for so short a time that futures still end promptly.
 BATCH_SECONDS = 0.02
 LARGEST_BATCH = 1024
+# Binding a batch takes longer the more arrays it has.
+MOST_KINDS = 32
 
 _own_queues: "weakref.WeakKeyDictionary[Queue, Queue]" = weakref.WeakKeyDictionary()
 
@@ -32,20 +34,28 @@ def _prints(program: Program) -> bool:
     return re.search(r"printf|cout|stream", program.request.source.all_code()) is not None
 
 
-def _resident_arrays(runnable: Runnable) -> frozenset[int] | None:
-    """What launches must have in common to go together: the same device arrays, and no others.
-
-    A fault in one of them then puts the results of all in doubt, so none fails for another's sake.
-    """
-    if type(runnable) is not Launch or 0 in runnable.global_size or _prints(runnable.kernel.program):
+def _kind(runnable: Runnable) -> Hashable:
+    """Equal for launches that differ in their scalars and global size at most. None unless all arrays are resident."""
+    if type(runnable) is not Launch or 0 in runnable.global_size:
         return None
     arrays = []
     for value in runnable.given():
         if type(value) is DeviceArray and value.size:
-            arrays.append(id(value))
+            arrays.append(value.extent)
         elif not isinstance(value, NOT_MEMORY) or isinstance(value, list | bytes):
             return None
-    return frozenset(arrays) or None
+    return (runnable.kernel.program.key, runnable.name, runnable.local_size, *arrays) if arrays else None
+
+
+def _company(launch: Launch) -> Hashable:
+    """Equal for launches that can go to the worker together, and None for one that goes alone."""
+    program, arrays = launch.kernel.program, [value for value in launch.given() if type(value) is DeviceArray]
+    # Images and three-vectors go through a copy, which the next launch would not see.
+    if _prints(program) or any(p.kind == "image" or p.lanes == 3 for p in launch.signature.info.parameters):
+        return None
+    # So do slices, and a host function can fail with no array to show for it.
+    mixes = program.form == "kernels" and all(array.whole for array in arrays)
+    return frozenset(() if mixes else (array.extent for array in arrays))
 
 
 def _placed(runnable: Runnable) -> Runnable:
@@ -72,19 +82,19 @@ class Dispatcher:
 
     def __init__(self) -> None:
         self.worker: Worker | None = None
-        # Of the last launch: its device arrays, and how many like it make a batch.
-        self._arrays: frozenset[int] | None = None
+        # The company of each kind of launch that has run, and how many launches make a batch.
+        self._known: dict[Hashable, Hashable] = {}
         self._size = 1
 
     def batch(self, waiting: Iterable[Submission]) -> list[Submission]:
         """The first submission, and those after it that can go with it."""
         first, *rest = itertools.islice(waiting, self._size)
-        batch, last = [first], first.runnable
-        if rest and first.timeout is None and _resident_arrays(last) == self._arrays:
+        batch, last, known = [first], first.runnable, self._known
+        if rest and first.timeout is None and (company := known.get(_kind(last))) is not None:
             for other in rest:
                 if other.after or other.behind or other.timeout is not None:
                     break
-                if other.runnable is not last and _resident_arrays(last := other.runnable) != self._arrays:
+                if other.runnable is not last and known.get(_kind(last := other.runnable)) != company:
                     break
                 batch.append(other)
         return batch
@@ -105,7 +115,22 @@ class Dispatcher:
         finally:
             self.worker = None
         show_output(run.output)
-        self._arrays = _resident_arrays(first.runnable)
-        if self._arrays is not None:
+        if (kind := _kind(first.runnable)) is not None:
+            if count == 1:
+                if len(self._known) >= MOST_KINDS:
+                    self._known.clear()
+                self._known[kind] = _company(launches[0])
             self._size = max(1, min(int(BATCH_SECONDS * count / run.wall), 4 * count, LARGEST_BATCH))
         return run
+
+
+def spared(batch: list[Submission], error: Exception) -> dict[Submission, Run]:
+    """The runs of those in a batch that its fault did not affect."""
+    times = error.spared if isinstance(error, KernelFault) and len(batch) > 1 else {}
+    runs = {}
+    for index, seconds in times.items():
+        name, queue = batch[index].runnable.name, batch[index].runnable.queue
+        runs[batch[index]] = Run(
+            name=name, device=queue.device, seconds=seconds, parts=((name, seconds),), queue=queue.name
+        )
+    return runs

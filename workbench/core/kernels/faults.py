@@ -1,18 +1,24 @@
 """What a failed run tells the user: the cause, what was lost, and the fix."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from ..errors import ArgumentError, KernelFault
 from ..runtime import guards
 from ..runtime.guards import GUARD, Damage
+from ..runtime.messages import LocalBytes, Overrun
 from ..runtime.process import Process, TimedOut
 from ..units import plural
 from .operands import DeviceOperand, HostOperand, Operand, element_count, label
 
+if TYPE_CHECKING:
+    from .job import Job
+
 _BOUNDS_FIX = "Test the index against the length, as in `if (i < n)`, or launch fewer work-items."
 _WILD_FIX = "The usual cause is an index far outside an array."
-_CHECK = "To find the line and the work-item, add --check to the cell or call wb.check(launch)."
+_CHECK = "To find the line and the work-item, {}add --check to the cell or call wb.check(launch)."
+_LOCAL_FIX = "Too small a wb.local() can cause this too."
 _MEMORY_FAULTS = re.compile("SIGSEGV|SIGBUS|SIGABRT|illegal memory|OUT_OF_RESOURCES|INVALID_COMMAND_QUEUE")
 
 
@@ -47,8 +53,16 @@ def _consequences(operands: Sequence[Operand], process: Process) -> str:
     return " ".join(sentences)
 
 
-def _fault(lines: list[str], output: str) -> KernelFault:
-    return KernelFault("\n".join(filter(None, [*lines, _CHECK])), output)
+def _advice(job: "Job") -> str:
+    if all(signature.lang == "sycl" for signature in job.signatures):
+        return _LOCAL_FIX * any(type(argument) is LocalBytes for step in job.steps for argument in step[2])
+    lost = job.process.death and any(isinstance(operand, DeviceOperand) for operand in job.operands)
+    return _CHECK.format("set its device arrays again, then " * bool(lost))
+
+
+def _fault(job: "Job", cause: str, fix: str, affected: Sequence[Operand] = ()) -> KernelFault:
+    lines = [cause, _consequences(affected or job.operands, job.process), fix, _advice(job)]
+    return KernelFault("\n".join(filter(None, lines)), job.process.output.take())
 
 
 def mend_shared_guards(operands: Sequence[Operand]) -> None:
@@ -57,19 +71,35 @@ def mend_shared_guards(operands: Sequence[Operand]) -> None:
         guards.paint(operand.segment.span, operand.size, operand.segment.id)
 
 
-def overrun(
-    name: str, damages: Mapping[int, Damage], operands: Sequence[Operand], process: Process, in_place: bool
-) -> KernelFault:
-    what = ", and ".join(_overrun(operands[index], damage) for index, damage in damages.items())
+def _spread(job: "Job", damaged: set[Operand]) -> tuple[list[int], list[Operand]]:
+    """The steps that used no array in doubt, and the arrays in doubt, after one pass that damaged some."""
+    spared, doubtful = [], set[Operand]()
+    for index, (_, uses) in enumerate(job.uses()):
+        if any(operand in doubtful or (operand in damaged and not p.const) for p, operand in uses):
+            doubtful.update(operand for p, operand in uses if not p.const)
+        else:
+            spared.append(index)
+    return spared, [o for o in job.operands if o in doubtful or isinstance(o, HostOperand)]
+
+
+def overrun(job: "Job", error: Overrun) -> KernelFault:
+    damages = error.damages
+    what = ", and ".join(_overrun(job.operands[index], damage) for index, damage in damages.items())
+    writers = (kernel for index in damages for kernel, p in job.operands[index].uses if not p.const)
+    name = " or ".join(dict.fromkeys(writers))
     # Only host memory is fenced. On a device, what went past the guard may have hit any other array.
-    if not in_place and any(damage.farthest >= GUARD - 8 for damage in damages.values()):
-        process.stop(f"{name} wrote far outside an array")
-    return _fault([f"{name} {what}.", _consequences(operands, process), _BOUNDS_FIX], process.output.take())
+    if not job.worker.in_place and any(damage.farthest >= GUARD - 8 for damage in damages.values()):
+        job.process.stop(f"{name} wrote far outside an array")
+    if job.process.death or job.repeat > 1 or not error.seconds:
+        return _fault(job, f"{name} {what}.", _BOUNDS_FIX)
+    spared, affected = _spread(job, {job.operands[index] for index in damages})
+    fault = _fault(job, f"{name} {what}.", _BOUNDS_FIX, affected)
+    fault.spared = {index: error.seconds[index] for index in spared}
+    return fault
 
 
-def stopped(
-    name: str, device: str, cause: Exception, operands: Sequence[Operand], process: Process
-) -> KernelFault:
+def stopped(job: "Job", cause: Exception) -> KernelFault:
+    name, device = job.name, job.worker.device.name
     if isinstance(cause, TimedOut):
         lines = [
             f"{name} timed out on {device}: {cause}.",
@@ -78,7 +108,7 @@ def stopped(
     else:
         overruns = [
             f"Before that it {_overrun(operand, damage)}."
-            for operand in operands
+            for operand in job.operands
             if isinstance(operand, HostOperand)
             and (
                 damage := guards.inspect(
@@ -92,11 +122,11 @@ def stopped(
         elif "SIGKILL" in str(cause):
             fix = "The system may have run out of memory."
         lines = [" ".join([f"{name} crashed on {device}: {cause}.", *overruns]), fix]
-    return _fault([lines[0], _consequences(operands, process), lines[1]], process.output.take())
+    return _fault(job, lines[0], lines[1])
 
 
-def interrupted(name: str, operands: Sequence[Operand], process: Process) -> str:
-    return f"{name} was stopped. {_consequences(operands, process)}".strip()
+def interrupted(job: "Job") -> str:
+    return f"{job.name} was stopped. {_consequences(job.operands, job.process)}".strip()
 
 
 def unwritable(name: str, operand: Operand, in_sequence: bool = False) -> ArgumentError:

@@ -1,6 +1,7 @@
 """Running launches: build, check, stage, ask the worker, and write back."""
 
 import contextlib
+import itertools
 import math
 from collections.abc import Callable, Iterator
 from time import perf_counter
@@ -9,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from ..errors import KernelFault, LaunchError, show_as
 from ..runtime import activity
 from ..runtime.interrupts import interrupts_deferred
-from ..runtime.messages import Overrun, Refused, Step
+from ..runtime.messages import Overrun, Parameter, Refused, Step
 from ..runtime.process import Stopped
 from ..runtime.segments import Array, Segment
 from . import faults, geometry
@@ -47,8 +48,10 @@ class Job:
         self.output = ""
         binder = Binder(worker, copies)
         self.operands = operands = binder.operands
+        # The latest step of each launch, and of each kernel's name.
+        self._latest: dict[object, int] = {}
         for launch in runnable.launches:
-            if not (self.steps and self._repeat_last(launch)):
+            if not (self.steps and self._repeat(launch)):
                 self._bind(launch, binder)
         if len(self.steps) > worker.most_programs and not all(
             step[0] in process.programs for step in self.steps
@@ -77,9 +80,12 @@ class Job:
         if 0 not in global_size and not _all_empty(arguments, binder.operands):
             self._add((built.key, launch.name, arguments, global_size, local_size, offset), launch, signature)
 
-    def _repeat_last(self, launch: "Launch") -> bool:
-        """Add a launch that differs from the last one in its scalars at most, as in a loop, if it is one."""
-        last, step, signature = self.launches[-1], self.steps[-1], self.signatures[-1]
+    def _repeat(self, launch: "Launch") -> bool:
+        """Add a launch that differs from an earlier one in its scalars at most, as in a loop, if it is one."""
+        latest, last = self._latest, self.launches[-1]
+        latest[last] = latest[last.name] = len(self.steps) - 1
+        index = latest.get(launch, latest.get(launch.name, -1))
+        last, step, signature = self.launches[index], self.steps[index], self.signatures[index]
         if launch is not last:
             arguments = launch.same_range_as(last) and with_scalars(
                 signature, step[2], last.values(signature), launch.values(signature)
@@ -120,13 +126,13 @@ class Job:
     def _explained(self, error: BaseException) -> Exception | None:
         device = self.worker.device
         if isinstance(error, KeyboardInterrupt):
-            show_as(error, faults.interrupted(self.name, self.operands, self.process))
+            show_as(error, faults.interrupted(self))
         if isinstance(error, Overrun):
-            return faults.overrun(self.name, error.damages, self.operands, self.process, self.worker.in_place)
+            return faults.overrun(self, error)
         if isinstance(error, KernelFault):  # A SYCL host function threw.
             error.output = self.process.output.take()
         if isinstance(error, Stopped):
-            return faults.stopped(self.name, device.name, error, self.operands, self.process)
+            return faults.stopped(self, error)
         if not isinstance(error, Refused):
             return None
         for signature, (_, name, _, global_size, local_size, _) in zip(
@@ -169,16 +175,30 @@ class Job:
         return result
 
     def outputs(self) -> dict[str, Array]:
-        """Copies of the arrays that the kernels could write, as they are now, by parameter name.
-
-        Where launches give one name to different arrays, it means the array that appears latest.
-        """
+        """Copies of the arrays that the kernels could write, as they are now, by their names in `written`."""
         values = {id(operand): operand.values() for operand in self.operands if operand.writable}
         return {name: values[id(operand)] for name, operand in self.written().items()}
 
     def written(self) -> dict[str, Operand]:
-        """The operands behind `outputs`."""
-        return {p.name: operand for operand in self.operands for _, p in operand.uses if not p.const}
+        """The operands that the kernels could write, by parameter name.
+
+        Where launches give the name `y` to different arrays, it means that of the last. Others that
+        are left with no name are `y_1`, `y_2` and so on.
+        """
+        named = {p.name: operand for operand in self.operands for _, p in operand.uses if not p.const}
+        for _, uses in self.uses():
+            named |= {parameter.name: operand for parameter, operand in uses if not parameter.const}
+        for operand in self.operands:
+            if operand.writable and operand not in named.values():
+                names = (f"{label(operand)}_{number}" for number in itertools.count(1))
+                named[next(name for name in names if name not in named)] = operand
+        return named
+
+    def uses(self) -> Iterator[tuple["Launch", list[tuple[Parameter, Operand]]]]:
+        """Each step's launch, with its parameters that take arrays and what they get."""
+        for launch, step, signature in zip(self.launches, self.steps, self.signatures, strict=True):
+            pairs = zip(signature.info.parameters, step[2], strict=True)
+            yield launch, [(parameter, self.operands[a]) for parameter, a in pairs if type(a) is int]
 
     def write_back(self) -> tuple[tuple[str, ...], tuple[str, ...]]:
         """Land all that the kernels wrote, or none of it. Returns the names changed, and perhaps changed."""

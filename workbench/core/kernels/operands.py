@@ -174,7 +174,7 @@ Operand = HostOperand | DeviceOperand
 def _device_relation(a: DeviceArray | None, b: DeviceArray | None, *, alike: bool) -> str | None:
     if a is None or b is None or a.allocation is not b.allocation:
         return None
-    if alike and (a.offset, a.nbytes) == (b.offset, b.nbytes):
+    if alike and a.extent == b.extent:
         return "same"
     return "overlap" if a.overlaps(b) else None
 

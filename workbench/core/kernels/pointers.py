@@ -51,7 +51,9 @@ def as_pointee(parameter: Parameter, value: Any) -> Array:
     return array
 
 
-def _wrong_type(parameter: Parameter, given: np.dtype[Any], scalar: np.dtype[Any]) -> ArgumentError:
+def _wrong_type(
+    parameter: Parameter, given: np.dtype[Any], scalar: np.dtype[Any], resident: bool
+) -> ArgumentError:
     name, matching = parameter.name, c_name(given)
     declared = f"`{parameter}`"
     if not parameter.type_name.startswith(str(c_name(scalar))):
@@ -61,12 +63,14 @@ def _wrong_type(parameter: Parameter, given: np.dtype[Any], scalar: np.dtype[Any
     if matching and parameter.lanes > 1:
         matching += str(parameter.lanes)
     other_fix = f", or declare it `{parameter.declared_as(matching)}`" if matching else ""
-    converted = f"{name}.astype(np.{scalar.name})"
+    converted = ("wb.to_device({}.get().astype(np.{}))" if resident else "{}.astype(np.{})").format(
+        name, scalar.name
+    )
     fix = f"Pass {converted}" if parameter.const else f"Convert it first, with {name} = {converted}"
     return ArgumentError(f"is {given.name}, but the kernel declares {declared}.\n{fix}{other_fix}.")
 
 
-def fit(parameter: Parameter, given: np.dtype[Any], shape: tuple[int, ...]) -> Lanes:
+def fit(parameter: Parameter, given: np.dtype[Any], shape: tuple[int, ...], resident: bool = False) -> Lanes:
     """Raises `ArgumentError` unless the kernel would see the array's own values."""
     wanted = parameter.dtype
     if given.hasobject:
@@ -95,7 +99,7 @@ def fit(parameter: Parameter, given: np.dtype[Any], shape: tuple[int, ...]) -> L
     )
     is_byte = given.kind in "bS" and scalar.itemsize == 1
     if not (given == scalar or given.name == scalar.name or is_pair or is_byte):
-        raise _wrong_type(parameter, given, scalar)
+        raise _wrong_type(parameter, given, scalar, resident)
     if parameter.lanes in (3, 4) and shape[-1:] == (3,) and not is_pair:
         return Lanes.PADDED
     if parameter.lanes == 3:

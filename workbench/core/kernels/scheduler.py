@@ -2,6 +2,7 @@
 
 import collections
 import concurrent.futures
+import itertools
 import math
 import os
 import threading
@@ -16,7 +17,7 @@ from ..runtime.interrupts import interrupts_deferred
 from ..runtime.process import GRACE_SECONDS
 from ..runtime.queues import Queue
 from .claims import Claim, Ledger, claim_on, claims_of
-from .dispatch import Dispatcher
+from .dispatch import Dispatcher, spared
 from .launch import Runnable
 from .submission import Failure, Submission
 
@@ -98,7 +99,11 @@ class _Line(threading.Thread):
             self.has_work.clear()
             batch = self._dispatcher.batch(self.waiting) if self.waiting else []
         if batch:
-            self._run(batch[:1] if _state.unwritten else batch)
+            if _state.unwritten:
+                batch[1:] = itertools.takewhile(
+                    lambda s: not _blocking_failure(s.claims, s.number), batch[1:]
+                )
+            self._run(batch)
         elif not self.has_work.wait(LINGER_SECONDS):
             with _state.lock:
                 if not self.waiting:
@@ -149,7 +154,11 @@ class _Line(threading.Thread):
         try:
             run = self._dispatcher.run(batch)
         except Exception as error:  # noqa: BLE001 - the futures raise it
-            _fail(batch, error, Failure(batch[0].runnable.name, error, batch[0].number))
+            runs = spared(batch, error)
+            failed = [submission for submission in batch if submission not in runs]
+            _fail(failed, error, Failure(failed[0].runnable.name, error, failed[0].number))
+            for submission, its_run in runs.items():
+                submission.set_result(its_run)
             return True
         if run is None:
             return False

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..devices.model import Device
-from ..errors import DeviceError, KernelFault, LaunchError
+from ..errors import ArgumentError, DeviceError, KernelFault, LaunchError
 from ..runtime import discovery
 from ..runtime.child import describe_exit
 from ..runtime.messages import BuildRequest, BuildResult
@@ -113,7 +113,8 @@ def _failure(ending: Exit, request: FullRequest, note: str, timeout: float | Non
     said = ending.last_words or (ending.output.strip().rpartition("\n")[2] if ending.status > 0 else "")
     said = logs.at_users_lines(said, request)
     lines = [f"main() ended with {describe_exit(ending.status)}.", *said.splitlines()[-_LINES_IN_MESSAGE:]]
-    return "\n".join([*lines, note]).strip()
+    # A program may catch the lack of a device and exit, but does not crash of it.
+    return "\n".join([*lines, note * (ending.status > 0)]).strip()
 
 
 def _show(text: str) -> None:
@@ -124,6 +125,8 @@ def _show(text: str) -> None:
 def run_main(
     request: FullRequest, argv: Sequence[object], device: Device, timeout: float | None
 ) -> ProgramRun:
+    if any(isinstance(word, list | tuple) for word in argv):
+        raise ArgumentError("main takes each word as an argument of its own. For a list, write main(*words).")
     words = [word.decode(errors="surrogateescape") if isinstance(word, bytes) else str(word) for word in argv]
     check_timeout(timeout)
     with full_build.product(request) as (program, _):

@@ -83,6 +83,12 @@ class DeviceArray:
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
         raise TypeError("a DeviceArray stays on its device. Call .get() for a NumPy copy.")
 
+    def __float__(self) -> float:
+        return float(self.get().item())
+
+    def __int__(self) -> int:
+        return int(self.get().item())
+
     def _outline(self) -> Array:
         """An array of this shape for NumPy to index. It has no memory behind it, and is never read."""
         strides = [math.prod(self.shape[axis + 1 :]) for axis in range(self.ndim)]
@@ -117,6 +123,11 @@ class DeviceArray:
     def block(self) -> int:
         """The block that a kernel gets for a `whole` array."""
         return self.allocation.id
+
+    @property
+    def extent(self) -> tuple[int, int, int]:
+        """Equal for arrays that a kernel would get as one buffer."""
+        return self.allocation.id, self.offset, self.nbytes
 
     def overlaps(self, other: "DeviceArray") -> bool:
         return (

@@ -103,7 +103,7 @@ class Engine:
             loaded.upload()
             seconds = loaded.execute(repeat, then=loaded.download)
             transfers = max(time.perf_counter() - start - sum(seconds), 0.0)
-        loaded.check_guards()
+        loaded.check_guards(seconds)
         return seconds, transfers, loaded.unprinted_calls()
 
     def call(

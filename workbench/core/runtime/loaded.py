@@ -1,7 +1,7 @@
 """A job in the worker: its kernels, with their arguments bound to memory."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from .backend import DeviceKernel, Operand
@@ -88,14 +88,14 @@ class Loaded:
     def forget_snapshot(self) -> None:
         self._restorers = []
 
-    def check_guards(self) -> None:
+    def check_guards(self, seconds: Sequence[float] = ()) -> None:
         """Raise `Overrun` for changed guards, and mend them. It sees what `download` has fetched."""
         damages = {}
         for index, operand in self._written:
             if (damage := operand.inspect_guards()) is not None:
                 damages[index] = damage
         if damages:
-            raise Overrun(damages)
+            raise Overrun(damages, seconds)
 
     def unprinted_calls(self) -> int:
         count = 0

@@ -1,6 +1,6 @@
 """What the user's process and a worker say to each other."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
@@ -105,11 +105,11 @@ Step = tuple[str, str, tuple[Argument, ...], Range, Range | None, Range | None]
 
 
 class Overrun(Exception):
-    """Guards were changed: `damages` maps indices of the job's buffers to how."""
+    """Guards were changed: `damages` maps indices of the job's buffers to how. `seconds` are its steps'."""
 
-    def __init__(self, damages: dict[int, Damage]) -> None:
-        super().__init__(damages)
-        self.damages = damages
+    def __init__(self, damages: dict[int, Damage], seconds: Sequence[float] = ()) -> None:
+        super().__init__(damages, seconds)
+        self.damages, self.seconds = damages, seconds
 
 
 class Refused(Exception):

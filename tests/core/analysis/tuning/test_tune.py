@@ -207,3 +207,26 @@ def test_a_disagreement_says_which_point_leaves_elements_unwritten():
     y = np.ones(8, "i4")
     with pytest.raises(wb.Mismatch, match="writes all of y, but the other point leaves"):
         wb.tune(lambda n: fill.bind(y, global_size=n), {"n": [4, 8]}, progress=False)
+
+
+def test_a_function_may_overlook_elements_that_stay(twice):
+    twice.y[:], half = 2 * twice.x, twice.x.size // 2
+    space = {"MODE": ["half_of_it", "nothing"]}
+    result = wb.tune(twice.make, space, expect=lambda y: np.allclose(y[:half], 2 * twice.x[:half]))
+    assert [trial.status for trial in result.trials] == ["ok", "wrong"]
+    with pytest.raises(wb.Mismatch, match="unwritten"):
+        wb.tune(twice.make, space, expect=lambda y: np.allclose(y, 2 * twice.x))
+
+
+def test_points_must_agree_on_every_array_of_a_sequence(twice):
+    def make(MODE):
+        return wb.sequence(twice.make(MODE=MODE).replace(y=np.zeros_like(twice.y)), twice.make())
+
+    with pytest.raises(wb.Mismatch, match="disagree"):
+        wb.tune(make, {"MODE": ["right", "wrong"]})
+
+
+def test_a_macro_in_the_wrong_case_is_not_tuned_in_vain(twice):
+    with pytest.raises(wb.BuildError, match=r"never mentions the macro mode\. Did you mean MODE"):
+        twice.make(mode="wrong").run()
+    twice.make(mode="wrong", MODE="right", unused=1).run()

@@ -143,8 +143,8 @@ def advice(found: "Occupancy") -> str:
         notes.append("Each work-group also takes time to start, so larger ones may still be faster.")
     if found.cpu_use is not None and found.cpu_use < IDLE_CORES * found.busy * unit.count:
         notes.append(
-            f"The worker used only {found.cpu_use:.1f} cores: the kernel is too short to wake them all, or "
-            "other programs hold them."
+            f"The worker used only {found.cpu_use:.1f} cores: other programs hold them, or the "
+            "kernel is too short to wake them all."
         )
     if unit.slots and found.groups_per_unit and found.lanes < 1:
         notes.append(

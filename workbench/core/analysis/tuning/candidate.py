@@ -46,7 +46,7 @@ def array_in(value: Any, pointee: np.dtype[Any] | None = None) -> Array | Device
 def memory_of(array: Array | DeviceArray) -> Hashable:
     """Equal for arrays that a kernel would get as one buffer, as long as they are alive."""
     if isinstance(array, DeviceArray):
-        return array.allocation, array.offset, array.nbytes
+        return array.extent
     order = None if array.flags.c_contiguous else (array.shape, array.strides)
     return array.ctypes.data, array.nbytes, order, array.dtype.isnative
 

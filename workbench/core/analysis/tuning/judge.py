@@ -9,7 +9,7 @@ import numpy as np
 
 from ...errors import ArgumentError, Mismatch
 from ...runtime.segments import Array
-from ..compare import Mask, as_expected, wrong_elements
+from ..compare import Mask, all_close, as_expected
 from ..unwritten import not_fresh, same_bits
 from ..verify import Expect, check_outputs, output_name
 from .scheduler import Fatal
@@ -84,11 +84,13 @@ class Judge:
                 raise Mismatch(f"{kernel}: {own} is {a.dtype} {a.shape}, but should be {b.dtype} {b.shape}.")
         return {own: theirs[name].reshape(outputs[own].shape) for name, own in pairs.items()}
 
-    def check(self, kernel: str, outputs: Outputs) -> None:
+    def check(self, kernel: str, outputs: Outputs, before: Outputs | None = None) -> None:
         """Raise `Mismatch` unless the values are right."""
         expect = self._counterparts(kernel, outputs) if self.expect is None else self.expect
         try:
-            check_outputs(kernel, outputs, expect, self.rtol, self.atol)
+            check_outputs(
+                kernel, outputs, expect, self.rtol, self.atol, before.__getitem__ if before else None
+            )
         except ArgumentError as error:
             raise Fatal(error) from None
 
@@ -105,9 +107,9 @@ class Judge:
         takes_all = any(p.kind is p.VAR_KEYWORD for p in parameters.values())
         return {name: None for name in outputs if takes_all or {name, f"{name}_"} & set(parameters)}
 
-    def _problem(self, kernel: str, outputs: Outputs) -> str:
+    def _problem(self, kernel: str, outputs: Outputs, before: Outputs | None = None) -> str:
         try:
-            self.check(kernel, outputs)
+            self.check(kernel, outputs, before)
         except Mismatch as error:
             return str(error)
         return ""
@@ -116,9 +118,9 @@ class Judge:
         """What is wrong with the values, if anything, and the outputs that were right before the run too."""
         with self._lock:
             if self.expect is None and self._baseline is None:
-                changed = (name for name in after if wrong_elements(before[name], after[name]).any())
+                changed = (name for name in after if not all_close(before[name], after[name]))
                 self._baseline = Baseline(who, after, frozenset(changed))
-            if problem := self._problem(kernel, after):
+            if problem := self._problem(kernel, after, before):
                 return problem, ()
             return "", tuple(
                 name
@@ -126,6 +128,11 @@ class Judge:
                 if _keeps_values(before[name], after[name], mask)
                 and not self._problem(kernel, {**after, name: before[name].copy()})
             )
+
+    def overlooks(self, kernel: str, spoiled: Outputs) -> bool:
+        """Whether `expect` is a function that does not read the elements which were spoiled."""
+        with self._lock:
+            return callable(self.expect) and not self._problem(kernel, spoiled)
 
     def may_leave(self, name: str, count: int) -> bool:
         """Whether a point may leave this many elements unwritten in an output that was right before it ran.

@@ -11,7 +11,7 @@ import numpy as np
 from ...errors import KernelFault, Mismatch
 from ...kernels.job import Job
 from ...runtime.device_array import DeviceArray, to_device
-from ..compare import wrong_elements
+from ..compare import all_close
 from ..unwritten import left_alone, not_fresh, scrambled_like
 from .judge import Judge, Outputs
 from .lanes import Lane
@@ -100,8 +100,9 @@ class Leftovers:
         checked = self._judge.checked(placed.launch.name, after)
         tolerances = self._judge.rtol, self._judge.atol
         untouched = left_alone(scrambled.get(), result[name], after[name], *tolerances)
-        others = (wrong_elements(result[o], after[o], *tolerances) for o in after if o != name)
-        if untouched is None or any(wrong.any() for wrong in others):
+        if untouched is None or not all(
+            all_close(result[o], after[o], *tolerances) for o in after if o != name
+        ):
             return None
         mask = checked[name]
         wanted = np.ones(untouched.shape, bool) if mask is None else mask
@@ -109,4 +110,7 @@ class Leftovers:
         total = np.count_nonzero(wanted)
         if np.count_nonzero(untouched) < total:
             untouched &= not_fresh(after[name])
+            spoiled = {**after, name: np.where(untouched, result[name], after[name])}
+            if untouched.any() and self._judge.overlooks(placed.launch.name, spoiled):
+                return 0, int(total)
         return int(np.count_nonzero(untouched)), int(total)
