@@ -10,17 +10,19 @@ from ..runtime.device_array import DeviceArray
 from ..runtime.segments import Array
 from .compare import Mask, wrong_elements
 
+# Scrambled values repeat after this many, a prime that no row or tile is likely to match.
+_PERIOD = 16_381
+
 
 def scrambled_like(array: Array) -> Array:
     """Values of both signs that a kernel is unlikely to write, in random order."""
-    random = np.random.default_rng(0)
+    random, count = np.random.default_rng(0), min(array.size, _PERIOD)
     if array.dtype.kind in "fc":
-        return np.asarray(
-            random.uniform(101, 127, array.shape) * random.choice([-1, 1], array.shape), array.dtype
-        )
-    raw = np.frombuffer(random.bytes(array.nbytes), np.uint8)
-    scrambled: Array = (raw % 2 if array.dtype.kind == "b" else raw.copy()).view(array.dtype)
-    return scrambled.reshape(array.shape)
+        values = (random.uniform(101, 127, count) * random.choice([-1, 1], count)).astype(array.dtype)
+        raw = values.view(np.uint8)
+    else:
+        raw = random.integers(2 if array.dtype.kind == "b" else 256, size=count * array.itemsize, dtype=np.uint8)
+    return np.resize(raw, array.nbytes).view(array.dtype).reshape(array.shape)
 
 
 def same_bits(a: Array, b: Array) -> Mask:
