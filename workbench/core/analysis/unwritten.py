@@ -21,7 +21,9 @@ def scrambled_like(array: Array) -> Array:
         values = (random.uniform(101, 127, count) * random.choice([-1, 1], count)).astype(array.dtype)
         raw = values.view(np.uint8)
     else:
-        raw = random.integers(2 if array.dtype.kind == "b" else 256, size=count * array.itemsize, dtype=np.uint8)
+        raw = random.integers(
+            2 if array.dtype.kind == "b" else 256, size=count * array.itemsize, dtype=np.uint8
+        )
     return np.resize(raw, array.nbytes).view(array.dtype).reshape(array.shape)
 
 

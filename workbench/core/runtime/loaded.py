@@ -8,6 +8,7 @@ from .backend import DeviceKernel, Operand
 from .messages import BufferSpec, Overrun, Step
 from .opencl.context import Context
 from .opencl.images import ImageOperand
+from .opencl.kernel import OpenCLKernel
 from .opencl.memory import Block
 
 # Enough queued launches to keep a GPU fed, and few enough to keep their events small.
@@ -33,10 +34,15 @@ class Loaded:
             else ImageOperand(blocks[block], size, writable, image)
             for block, size, writable, image in buffers
         ]
-        self.steps = [
-            (programs[key][name], ([self.operands[a] if type(a) is int else a for a in arguments], *ranges))
-            for key, name, arguments, *ranges in steps
-        ]
+        # A launch that comes again in a loop is the very same step.
+        bound = {
+            place: (
+                programs[key][name],
+                ([self.operands[a] if type(a) is int else a for a in arguments], *ranges),
+            )
+            for place, (key, name, arguments, *ranges) in {id(step): step for step in steps}.items()
+        }
+        self.steps = [bound[id(step)] for step in steps]
         self._work_items = math.prod(steps[0][3]) if steps else 0
         self.transfers = any(operand.transfers for operand in self.operands)
         self._written = [(index, operand) for index, operand in enumerate(self.operands) if operand.writable]
@@ -59,6 +65,7 @@ class Loaded:
             core.move_there(self._work_items)
         seconds = [0.0] * len(self.steps)
         queued: list[tuple[int, DeviceKernel, Any]] = []
+        latest: dict[DeviceKernel, object] = {}
         for _ in range(repeat):
             for index, (kernel, arguments) in enumerate(self.steps):
                 # Each language has a queue of its own, and nothing orders the two.
@@ -68,6 +75,11 @@ class Loaded:
                     # The newer half keeps the device busy meanwhile.
                     older, queued = queued[: MOST_QUEUED // 2], queued[MOST_QUEUED // 2 :]
                     _wait(older, seconds)
+                # An OpenCL kernel keeps its arguments, and setting them is much of a small launch.
+                if latest.get(kernel) is arguments and type(kernel) is OpenCLKernel:
+                    arguments = ([], *arguments[1:])
+                else:
+                    latest[kernel] = arguments
                 queued.append((index, kernel, kernel.enqueue(*arguments)))  # type: ignore[arg-type]
         if then is not None:
             then()
