@@ -25,6 +25,9 @@ LARGEST_BATCH = 1024
 # Binding a batch takes longer the more arrays it has.
 MOST_KINDS = 32
 
+# A program, a kernel, a local size, and then where each array lies.
+_Kind = tuple[Hashable, ...]
+
 _own_queues: "weakref.WeakKeyDictionary[Queue, Queue]" = weakref.WeakKeyDictionary()
 
 
@@ -34,20 +37,21 @@ def _prints(program: Program) -> bool:
     return re.search(r"printf|cout|stream", program.request.source.all_code()) is not None
 
 
-def _kind(runnable: Runnable) -> Hashable:
+def _kind(runnable: Runnable) -> _Kind | None:
     """Equal for launches that differ in their scalars and global size at most. None unless all arrays are resident."""
     if type(runnable) is not Launch or 0 in runnable.global_size:
         return None
     arrays = []
     for value in runnable.given():
         if type(value) is DeviceArray and value.size:
-            arrays.append(value.extent)
+            # Not the allocation itself, which a kind would keep alive.
+            arrays.append((value.allocation.id, value.offset, value.nbytes))
         elif not isinstance(value, NOT_MEMORY) or isinstance(value, list | bytes):
             return None
     return (runnable.kernel.program.key, runnable.name, runnable.local_size, *arrays) if arrays else None
 
 
-def _company(launch: Launch) -> Hashable:
+def _company(launch: Launch, kind: _Kind) -> Hashable:
     """Equal for launches that can go to the worker together, and None for one that goes alone."""
     program, arrays = launch.kernel.program, [value for value in launch.given() if type(value) is DeviceArray]
     # Images and three-vectors go through a copy, which the next launch would not see.
@@ -55,7 +59,7 @@ def _company(launch: Launch) -> Hashable:
         return None
     # So do slices, and a host function can fail with no array to show for it.
     mixes = program.form == "kernels" and all(array.whole for array in arrays)
-    return frozenset(() if mixes else (array.extent for array in arrays))
+    return frozenset(() if mixes else kind[3:])
 
 
 def _placed(runnable: Runnable) -> Runnable:
@@ -119,7 +123,7 @@ class Dispatcher:
             if count == 1:
                 if len(self._known) >= MOST_KINDS:
                     self._known.clear()
-                self._known[kind] = _company(launches[0])
+                self._known[kind] = _company(launches[0], kind)
             self._size = max(1, min(int(BATCH_SECONDS * count / run.wall), 4 * count, LARGEST_BATCH))
         return run
 

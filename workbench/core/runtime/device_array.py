@@ -125,9 +125,9 @@ class DeviceArray:
         return self.allocation.id
 
     @property
-    def extent(self) -> tuple[int, int, int]:
+    def extent(self) -> tuple[Allocation, int, int]:
         """Equal for arrays that a kernel would get as one buffer."""
-        return self.allocation.id, self.offset, self.nbytes
+        return self.allocation, self.offset, self.nbytes
 
     def overlaps(self, other: "DeviceArray") -> bool:
         return (
