@@ -3,6 +3,7 @@ import pytest
 
 import workbench as wb
 from workbench.core.analysis.compare import wrong_elements
+from workbench.core.analysis.unwritten import only_stored_to
 
 SQUARE = """__kernel void square(__global const float *x, __global float *y, int n) {
     int i = get_global_id(0);
@@ -143,3 +144,26 @@ def test_an_output_that_was_not_cleared_is_named_as_the_cause(saxpy):
     with pytest.raises(wb.Mismatch) as raised:
         wb.verify(launch, {"y": 3 * X})
     assert "zero" not in str(raised.value)
+
+
+@pytest.mark.parametrize("body", ["p[i] = p[p[i] * (1L << 20) >> 20];", "while (p[i] > 8 || p[i] < 0) {}"])
+def test_a_kernel_that_scrambled_contents_lead_astray_costs_no_device_array(kernel, body):
+    jump = kernel(f"__kernel void jump(volatile __global int *p) {{ int i = get_global_id(0); {body} }}")
+    roots = wb.to_device(np.arange(8, dtype="i4"))
+    wb.verify(jump.bind(roots, global_size=8), {"p": np.arange(8)})
+    assert roots.get().tolist() == list(range(8))
+
+
+@pytest.mark.parametrize(
+    ("body", "plain"),
+    [
+        ("y[at[i] + 1] = xy[i];", True),
+        ("y[i] += 1;", False),
+        ("y[y[i]] = 1;", False),
+        ("if (y[i] == 1) return;", False),
+        ("f(*y);", False),
+        ("float *p = y;", False),
+    ],
+)
+def test_only_plain_stores_count_as_safe_to_scramble(body, plain):
+    assert only_stored_to(f"void k(float *restrict y, float *xy) {{ {body} }}", "y") == plain

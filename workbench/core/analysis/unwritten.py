@@ -1,17 +1,25 @@
 """Which elements of an output a kernel leaves alone, found by a second run on scrambled contents."""
 
+import contextlib
+import math
+import re
+from collections.abc import Iterable
+
 import numpy as np
 
 from ..errors import KernelFault
 from ..kernels.job import Job, on_copies
-from ..kernels.launch import Runnable, Sequence
+from ..kernels.launch import Launch, Runnable, Sequence
 from ..kernels.operands import HostOperand
 from ..runtime.device_array import DeviceArray
+from ..runtime.lending import borrowed
 from ..runtime.segments import Array
 from .compare import Mask, wrong_elements
 
 # Scrambled values repeat after this many, a prime that no row or tile is likely to match.
 _PERIOD = 16_381
+# Room for a driver that compiles at the first launch.
+_SPARE_SECONDS = 3.0
 
 
 def scrambled_like(array: Array) -> Array:
@@ -53,11 +61,19 @@ def left_alone(
     return untouched if (rewritten | untouched).all() else None
 
 
+def only_stored_to(code: str, name: str) -> bool:
+    """Whether the code plainly does nothing with a pointer but declare it and assign to its elements."""
+    declared = rf"\w\s*\*\s*(?:_*restrict_*\s+)?{name}(?=\s*[,)])"
+    stored = rf"\b{name}(?=\s*\[(?:[^][]|\[[^][]*\])*\]\s*=[^=])"
+    return "##" not in code and not re.search(rf"\b{name}\b", re.sub(f"{declared}|{stored}", "", code))
+
+
 class SecondRun:
-    """Looks again at the outputs of a job that has run on copies."""
+    """Runs a job that works on copies, and can look again at its outputs, which are `after`."""
 
     def __init__(self, launch: Runnable, job: Job, timeout: float | None) -> None:
         self._launch, self._job, self._timeout = launch, job, timeout
+        self._seconds = sum(job.execute(timeout)[0])
         self.after, self._operands = job.outputs(), job.written()
 
     def before(self, name: str) -> Array:
@@ -66,24 +82,28 @@ class SecondRun:
 
     def never_written(self, name: str) -> Mask | None:
         """`left_alone` for one output."""
-        before, after = self.before(name), self.after[name]
+        before, after, target = self.before(name), self.after[name], self._operands[name]
+        places = {(part, p.name) for part, uses in self._job.uses() for p, used in uses if used is target}
         scrambled = scrambled_like(before)
-        try:
-            with on_copies(self._starting_from(name, scrambled)) as job:
-                job.execute(self._timeout)
-                result = job.written()[name].values()
-        except KernelFault:
-            return None
+        launch, timeout, worker = self._starting_from(places, scrambled), self._timeout, self._job.worker
+        with contextlib.ExitStack() as stack:
+            # A kernel that reads scrambled values may crash or never end, and that must cost the user nothing.
+            if not all(only_stored_to(_code(part), parameter) for part, parameter in places):
+                timeout = min(timeout or math.inf, _SPARE_SECONDS + 10 * self._seconds)
+                if worker.device_array_bytes or worker.pid is None:
+                    launch = launch.replace(device=stack.enter_context(borrowed(worker.device)))
+            try:
+                with on_copies(launch) as job:
+                    job.execute(timeout)
+                    result = job.written()[name].values()
+            except KernelFault:
+                return None
         untouched = left_alone(scrambled, result, after)
         return untouched if untouched is not None and same_bits(before, after)[untouched].all() else None
 
-    def _starting_from(self, name: str, contents: Array) -> Runnable:
-        """The launch, with `contents` wherever it has this output."""
+    def _starting_from(self, places: Iterable[tuple[Launch, str]], contents: Array) -> Sequence:
+        """The launch, with `contents` for these parameters of its parts."""
         parts = {part: part for part in self._launch.launches}
-        target = self._operands[name]
-        places = {
-            (part, p.name) for part, uses in self._job.uses() for p, operand in uses if operand is target
-        }
         for part, parameter in places:
             # Each launch may see the same memory in another shape and type.
             like = part.arguments[parameter]
@@ -91,3 +111,8 @@ class SecondRun:
             view = contents.reshape(-1).view(like.dtype).reshape(like.shape) if is_array else contents
             parts[part] = parts[part].replace(**{f"{parameter}_": view})
         return Sequence(tuple(parts[part] for part in self._launch.launches), self._launch.repeat)
+
+
+def _code(launch: Launch) -> str:
+    program = launch.kernel.program
+    return " ".join([program.request.source.all_code(), *program.defines.values()])

@@ -188,7 +188,6 @@ def verify(
     """
     check_request(expect, rtol, atol)
     with on_copies(launch) as job:
-        job.execute(timeout)
         run = SecondRun(launch, job, timeout)
     check_outputs(launch.name, run.after, expect, rtol, atol, run.before)
     if not isinstance(expect, Mapping):

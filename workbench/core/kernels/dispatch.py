@@ -120,7 +120,7 @@ class Dispatcher:
             self.worker = None
         show_output(run.output)
         if (kind := _kind(first.runnable)) is not None:
-            if count == 1:
+            if kind not in self._known:
                 if len(self._known) >= MOST_KINDS:
                     self._known.clear()
                 self._known[kind] = _company(launches[0], kind)
