@@ -103,9 +103,9 @@ def _by_count(scale: int) -> Cases:
         f"`wb.sequence`, {STEPS} launches": lambda: wb.sequence(*steps).run(),
         f"`submit`, {STEPS} launches": lambda: [launch.submit() for launch in steps][-1].result(),
         f"`wb.profile`, {STEPS} launches": profiled,
-        "its plot": lambda: _drawn(profile),
+        "a profile's plot": lambda: _drawn(profile),
         f"`wb.sweep`, {POINTS} points": swept,
-        "its plot ": lambda: _drawn(sweep),
+        "a sweep's plot": lambda: _drawn(sweep),
     }
 
 
@@ -164,7 +164,7 @@ def main() -> None:
             usual, large = cases(1), cases(10)
             for work, pair in zip(usual, zip(usual.values(), large.values(), strict=True), strict=True):
                 times = (format_seconds(race(action, rounds=3)[0]) for action in pair)
-                print(f"| {interface} | {work.strip()} | {' | '.join(times)} |", flush=True)
+                print(f"| {interface} | {work} | {' | '.join(times)} |", flush=True)
 
 
 if __name__ == "__main__":

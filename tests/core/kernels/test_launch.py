@@ -189,3 +189,12 @@ def test_a_sequence_refuses_views_that_it_cannot_keep_in_step():
         with pytest.raises(wb.ArgumentError, match="one by one"):
             wb.sequence(*launches).run()
     assert not y.any()
+
+
+def test_only_moving_arrays_counts_as_transfers(both_paths, saxpy):
+    resident = saxpy.bind(1, wb.device_zeros(8, "f4"), wb.device_zeros(8, "f4"), global_size=8)
+    assert resident.run().transfers == wb.bench(resident, budget=0.01).transfers == 0
+    y = np.zeros(8, "f4")
+    run = wb.sequence(resident.replace(x=y + 1, y=y), repeat=5000).run()
+    assert (y == 5000).all() and run.transfers < run.phases["overhead"]
+    assert (run.transfers > 0) != wb.queue().worker.in_place

@@ -60,15 +60,6 @@ class Samples:
         self.cores.append(cores)
 
 
-def _transfer_seconds(loaded: "Loaded") -> float:
-    loaded.finish()
-    start = perf_counter()
-    loaded.upload()
-    loaded.download()
-    loaded.finish()
-    return perf_counter() - start
-
-
 def _cpu_clock() -> Callable[[], float]:
     """The CPU time of all the process's threads.
 
@@ -93,7 +84,8 @@ def sample(loaded: "Loaded", plan: Plan) -> Samples:
 
     entered = perf_counter()
     found = Samples([[] for _ in range(max(plan.parts) + 1)])
-    found.transfers = _transfer_seconds(loaded) if loaded.transfers else 0.0
+    if loaded.moves_arrays:
+        found.transfers = loaded.timed(loaded.upload) + loaded.timed(loaded.download)
     flush = cache_flusher(loaded.context) if plan.cold else None
     loaded.snapshot()
     cpu_clock = _cpu_clock() if loaded.context.device.kind == "cpu" else float

@@ -96,8 +96,13 @@ class Engine:
     ) -> tuple[list[float], float, int]:
         """Returns each step's device time, the time spent on transfers and the printf calls cut."""
         loaded = self.load(buffers, steps)
-        if not loaded.transfers:
-            seconds, transfers = loaded.execute(repeat), 0.0
+        if not loaded.moves_arrays:
+            seconds, transfers = loaded.execute(repeat, loaded.download if loaded.transfers else None), 0.0
+        elif len(steps) * repeat > 1:
+            # The gaps between kernels are no transfers.
+            transfers = loaded.timed(loaded.upload)
+            seconds = loaded.execute(repeat)
+            transfers += loaded.timed(loaded.download)
         else:
             start = time.perf_counter()
             loaded.upload()

@@ -1,6 +1,7 @@
 """A job in the worker: its kernels, with their arguments bound to memory."""
 
 import math
+import time
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -45,6 +46,11 @@ class Loaded:
         self.steps = [bound[id(step)] for step in steps]
         self._work_items = math.prod(steps[0][3]) if steps else 0
         self.transfers = any(operand.transfers for operand in self.operands)
+        # Of a device array, only the guards are fetched.
+        self.moves_arrays = any(
+            operand.transfers and blocks[spec[0]].host is not None
+            for operand, spec in zip(self.operands, buffers, strict=True)
+        )
         self._written = [(index, operand) for index, operand in enumerate(self.operands) if operand.writable]
         self._restorers: list[Callable[[], None]] = []
 
@@ -87,6 +93,14 @@ class Loaded:
         _wait(queued, seconds)
         core.last_seconds = sum(seconds)
         return seconds
+
+    def timed(self, queue_work: Callable[[], None]) -> float:
+        """The seconds that `upload` or `download` takes by itself."""
+        self.finish()
+        start = time.perf_counter()
+        queue_work()
+        self.finish()
+        return time.perf_counter() - start
 
     def snapshot(self) -> None:
         """Remember, on the device, what the writable arrays hold now."""
