@@ -11,6 +11,7 @@ from ..errors import KernelFault
 from ..kernels.job import Job, on_copies
 from ..kernels.launch import Launch, Runnable, Sequence
 from ..kernels.operands import HostOperand
+from ..kernels.program import Program
 from ..runtime.device_array import DeviceArray
 from ..runtime.lending import borrowed
 from ..runtime.segments import Array
@@ -75,20 +76,25 @@ class SecondRun:
         self._launch, self._job, self._timeout = launch, job, timeout
         self._seconds = sum(job.execute(timeout)[0])
         self.after, self._operands = job.outputs(), job.written()
+        self._before: dict[str, Array] = {}
 
     def before(self, name: str) -> Array:
-        operand = self._operands[name]
-        return operand.array if isinstance(operand, HostOperand) else operand.home.get()
+        """What an output held before the run. A device array is fetched once, when first asked for."""
+        if name not in self._before:
+            operand = self._operands[name]
+            self._before[name] = operand.array if isinstance(operand, HostOperand) else operand.home.get()
+        return self._before[name]
 
     def never_written(self, name: str) -> Mask | None:
         """`left_alone` for one output."""
         before, after, target = self.before(name), self.after[name], self._operands[name]
         places = {(part, p.name) for part, uses in self._job.uses() for p, used in uses if used is target}
+        parameters = {(part.kernel.program, parameter) for part, parameter in places}
         scrambled = scrambled_like(before)
         launch, timeout, worker = self._starting_from(places, scrambled), self._timeout, self._job.worker
         with contextlib.ExitStack() as stack:
             # A kernel that reads scrambled values may crash or never end, and that must cost the user nothing.
-            if not all(only_stored_to(_code(part), parameter) for part, parameter in places):
+            if not all(only_stored_to(_code(program), parameter) for program, parameter in parameters):
                 timeout = min(timeout or math.inf, _SPARE_SECONDS + 10 * self._seconds)
                 if worker.device_array_bytes or worker.pid is None:
                     launch = launch.replace(device=stack.enter_context(borrowed(worker.device)))
@@ -113,6 +119,5 @@ class SecondRun:
         return Sequence(tuple(parts[part] for part in self._launch.launches), self._launch.repeat)
 
 
-def _code(launch: Launch) -> str:
-    program = launch.kernel.program
+def _code(program: Program) -> str:
     return " ".join([program.request.source.all_code(), *program.defines.values()])

@@ -101,10 +101,8 @@ def overrun(job: "Job", error: Overrun) -> KernelFault:
 def stopped(job: "Job", cause: Exception) -> KernelFault:
     name, device = job.name, job.worker.device.name
     if isinstance(cause, TimedOut):
-        lines = [
-            f"{name} timed out on {device}: {cause}.",
-            "Look for an endless loop, or allow a longer timeout.",
-        ]
+        what = f"{name} timed out on {device}: {cause}."
+        fix = "Look for an endless loop, or allow a longer timeout."
     else:
         overruns = [
             f"Before that it {_overrun(operand, damage)}."
@@ -121,8 +119,8 @@ def stopped(job: "Job", cause: Exception) -> KernelFault:
             fix = ""
         elif "SIGKILL" in str(cause):
             fix = "The system may have run out of memory."
-        lines = [" ".join([f"{name} crashed on {device}: {cause}.", *overruns]), fix]
-    return _fault(job, lines[0], lines[1])
+        what = " ".join([f"{name} crashed on {device}: {cause}.", *overruns])
+    return _fault(job, what, fix)
 
 
 def interrupted(job: "Job") -> str:

@@ -95,7 +95,7 @@ class Loaded:
         return seconds
 
     def timed(self, queue_work: Callable[[], None]) -> float:
-        """The seconds that `upload` or `download` takes by itself."""
+        """The seconds that some queued work, such as `upload`, takes by itself."""
         self.finish()
         start = time.perf_counter()
         queue_work()

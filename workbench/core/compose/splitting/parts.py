@@ -1,7 +1,6 @@
 """Running one part of a range. This runs in a device's worker."""
 
 from collections.abc import Mapping
-from time import perf_counter
 from typing import TYPE_CHECKING, Any
 
 from ...runtime.guards import GUARD
@@ -44,15 +43,9 @@ def run_part(
     seconds = moving = 0.0
     if ranges is not None:
         ((kernel, (arguments, _, local_size, _)),) = loaded.steps
-        start = perf_counter()
-        _move(loaded, spans, back=False)
-        loaded.finish()
-        moving = perf_counter() - start
+        moving = loaded.timed(lambda: _move(loaded, spans, back=False))
         seconds = kernel.seconds(kernel.enqueue(arguments, ranges[0], local_size, ranges[1]))  # type: ignore[arg-type]
-        start = perf_counter()
-        _move(loaded, spans, back=True)
-        loaded.finish()
-        moving += perf_counter() - start
+        moving += loaded.timed(lambda: _move(loaded, spans, back=True))
     if last:
         if loaded.transfers:
             _move_the_rest(loaded, spans, back=True)

@@ -29,7 +29,7 @@ def _relay_maker(version: str) -> Callable[[], object]:
 
         if workbench.__version__ != version:
             raise ImportError(f"it has kernel-workbench {workbench.__version__}, and this is {version}")
-        from .relay import Relay
+        from workbench.core.runtime.remote.relay import Relay
 
         return Relay()
 
