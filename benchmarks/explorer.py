@@ -19,10 +19,7 @@ from workbench.core.devices.model import Device
 
 _BUDGET_SECONDS = 0.3
 _WARM_UP_SECONDS = 3
-_MANY = """from dataclasses import replace
-sample = wb.Topology.sample()
-gpus = tuple(replace(sample.devices[0], id=f"many/gpu{n}", index=n) for n in range(256))
-many = wb.Topology((replace(sample.platforms[0], devices=gpus),))"""
+_MANY = "from benchmarks.harness import many_gpus\nmany = many_gpus(256)"
 
 
 def _listing() -> Iterator[Row]:

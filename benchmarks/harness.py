@@ -5,10 +5,10 @@ import os
 import statistics
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import workbench as wb
-from workbench.core.devices.model import Device
+from workbench.core.devices.model import Device, Topology
 from workbench.core.runtime import drivers
 
 
@@ -57,6 +57,13 @@ def race(*actions: Callable[[], object], rounds: int = 7, batch: int = 1, warm_u
 def use_driver_here(device: Device) -> None:
     """Let a peer's pyopencl in this process see the device's driver alone. Call before its first use."""
     os.environ.update(drivers.environment(device))
+
+
+def many_gpus(count: int) -> Topology:
+    """A topology with so many copies of the sample's GPU."""
+    sample = Topology.sample()
+    gpus = tuple(replace(sample.devices[0], id=f"many/gpu{n}", index=n) for n in range(count))
+    return Topology((replace(sample.platforms[0], devices=gpus),))
 
 
 def collect(suite: str, device_id: str) -> list[Row]:

@@ -6,14 +6,13 @@ import sys
 import tempfile
 import uuid
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 import workbench as wb
-from benchmarks.harness import race
+from benchmarks.harness import many_gpus, race
 from benchmarks.loop import Session
 from workbench.core.units import format_seconds
 
@@ -46,10 +45,6 @@ def _heat(u: Any, v: Any) -> Any:
     return wb.build(HEAT)["heat"].bind(u, v, *u.shape[::-1], global_size=u.shape[::-1], local_size=(16, 4))
 
 
-def _drawn(result: Any) -> None:
-    wb.plot(result).savefig(tempfile.TemporaryFile(), format="png")  # noqa: SIM115
-
-
 def _long_source(scale: int) -> str:
     """Five lines a kernel, and a number that no cache has seen."""
     kernels = (HEAT.replace("heat", f"heat{n}") for n in range(FUNCTIONS * scale))
@@ -74,7 +69,7 @@ def _by_data(scale: int) -> Cases:
         "`wb.bench`": lambda: wb.bench(launch),
         "`wb.occupancy`": lambda: wb.occupancy(launch),
         "`wb.trace`": lambda: wb.trace(launch),
-        "a trace's plot": lambda: _drawn(trace),
+        "a trace's plot": lambda: wb.plot(trace).png(),
         "`wb.roofline`": lambda: wb.roofline(launch),
         "`wb.check`": lambda: wb.check(launch),
         "`wb.tune` of the local size": lambda: wb.tune(launch),
@@ -103,9 +98,9 @@ def _by_count(scale: int) -> Cases:
         f"`wb.sequence`, {STEPS} launches": lambda: wb.sequence(*steps).run(),
         f"`submit`, {STEPS} launches": lambda: [launch.submit() for launch in steps][-1].result(),
         f"`wb.profile`, {STEPS} launches": profiled,
-        "a profile's plot": lambda: _drawn(profile),
+        "a profile's plot": lambda: wb.plot(profile).png(),
         f"`wb.sweep`, {POINTS} points": swept,
-        "a sweep's plot": lambda: _drawn(sweep),
+        "a sweep's plot": lambda: wb.plot(sweep).png(),
     }
 
 
@@ -124,14 +119,8 @@ def _magic(scale: int) -> Cases:
     return cases
 
 
-def _topology(scale: int) -> Any:
-    sample = wb.Topology.sample()
-    gpus = tuple(replace(sample.devices[0], id=f"many/gpu{n}", index=n) for n in range(DEVICES * scale))
-    return wb.Topology((replace(sample.platforms[0], devices=gpus),))
-
-
 def _widgets(scale: int) -> Cases:
-    topology, launch = _topology(scale), _heat(*_plate(scale)[:2])
+    topology, launch = many_gpus(DEVICES * scale), _heat(*_plate(scale)[:2])
     return {
         f"`wb.explorer`, {DEVICES} devices": lambda: wb.explorer(topology).close(),
         "`wb.occupancy_calculator`": lambda: wb.occupancy_calculator(launch).close(),
@@ -140,7 +129,7 @@ def _widgets(scale: int) -> Cases:
 
 def _command_line(scale: int, folder: str) -> Cases:
     file = Path(folder, f"{scale}.json")
-    file.write_text(_topology(scale).to_json())
+    file.write_text(many_gpus(DEVICES * scale).to_json())
     command = [sys.executable, "-m", "workbench.cli", "devices", "--file", str(file)]
     return {
         f"`devices {flag}`, {DEVICES} devices": functools.partial(
