@@ -13,6 +13,7 @@ from ...errors import DeviceError
 from .. import discovery
 from ..queues import Queue
 from ..worker import Worker, remote_start
+from . import ending
 from .process import InProcess
 
 # Neither library's queues take weak references. So we keep the last few, and with them their builds.
@@ -34,6 +35,7 @@ class Handover:
                 "The queue's context has been released.\nKeep the cl.Context in a variable while you use the queue."
             ) from None
         self.queue = Queue(Worker(_record_of(native.device), start=self), "dpctl" if sycl else "pyopencl")
+        ending.workers.add(self.queue.worker)
 
     def __call__(self, device: Device, in_place: bool, variables: Mapping[str, str]) -> InProcess:
         # The engine needs times and order. A queue that lacks either gets a companion in the same context.

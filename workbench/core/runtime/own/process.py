@@ -19,6 +19,7 @@ from ..messages import Fatal
 from ..opencl.context import explained
 from ..process import Process, Stopped, TimedOut
 from ..segments import Segment, block_ids
+from . import ending
 from .blocks import LentBlock
 from .memory import Memory
 
@@ -101,7 +102,8 @@ class InProcess(Process):
                 answer.set_exception(error)
 
         # The thread holds the engine, so a kernel that is left running keeps its memory.
-        threading.Thread(target=attempt, name="workbench-launch", daemon=True).start()
+        (thread := threading.Thread(target=attempt, name="workbench-launch", daemon=True)).start()
+        ending.launches.add(thread)
         going_on = "and is still running, since nothing can stop a kernel on your own queue"
         try:
             done = wait([answer], min(timeout, threading.TIMEOUT_MAX)).done
