@@ -69,6 +69,25 @@ def test_choosing_partitioning_and_live_work(lab, tmp_path):
     assert lab.errors == []
 
 
+def test_details_follow_a_choice_that_the_next_cell_undoes(lab):
+    waiting = """from workbench.notebook.cell_boundary import pending
+while not pending():
+    print(end='.'); time.sleep(0.05)
+time.sleep(0.5)"""
+    parts = "wb.use(cpu.partition([1, 1])[1]); wb.use(cpu); print(cpu.id)"
+    notebook = lab.open(START, parts, waiting, "wb.use(cpu)")
+    explorer = notebook.run(0)
+    expect(notebook.run(1)).to_contain_text("/cpu")
+    cpu = notebook.output(1).inner_text().strip()
+    notebook.start(2)
+    expect(notebook.output(2)).to_contain_text(".")
+    notebook.start(3)
+    explorer.scroll_into_view_if_needed()
+    row(explorer, f"{cpu}/2x1.1").click()
+    expect(notebook.cell(3).locator(".jp-InputPrompt")).to_contain_text("[4]")
+    expect(explorer.locator(".wbx-title code")).to_have_text(cpu)
+
+
 def test_choosing_among_queues_under_hosts(lab):
     both = START.replace("wb.explorer()", "wb.explorer(wb.topology().merge(wb.Topology.sample()))")
     notebook = lab.open(both, "mine = wb.queue()", "print(queues.current() is mine)")

@@ -360,6 +360,8 @@ class View {
     const choices = [{ id: told.current, queue: told.queue }, told.pending];
     if (choices.some((choice) => same(choice, this.asked))) this.asked = undefined;
     const state = { ...told, pending: this.asked ?? told.pending };
+    // A choice can take effect and be undone between two messages.
+    const moved = before.current !== state.current || (this.told.pending && !told.pending);
     this.told = told;
     this.state = state;
     const ids = new Set([...Object.keys(before.live), ...Object.keys(state.live)]);
@@ -369,7 +371,7 @@ class View {
     if (changed.includes(this.shown)) this.details.paint();
     if (["current", "queue", "pending"].some((key) => !same(before[key], state[key]))) {
       changed.push(before.current, before.pending?.id, state.current, state.pending?.id);
-      if (before.current !== state.current && this.devices.has(state.current)) this.show(state.current);
+      if (moved && this.devices.has(state.current)) this.show(state.current);
       this.drawSummary();
     }
     for (const id of changed) this.tree.paint(id);
